@@ -1,0 +1,76 @@
+"""The one result of every fit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.choices import Model
+from bss_cli.engine.arrays import Array, Signals, block_spans
+from bss_cli.engine.curves import Curve, apply_curves
+from bss_cli.engine.fir import Fir
+from bss_cli.errors import BssError
+
+BLOCK_MARGINS = 4  # a block is at least this many margins long, so that little is filtered twice
+
+
+@dataclass(frozen=True)
+class Separator:
+    """sources = unmixing ∗ (curves(channels) − offset), and back through `mixing`.
+
+    Signals are (channels, samples). A sample with a NaN in any channel is a gap: NaN in every result.
+    """
+
+    model: Model
+    channels: tuple[str, ...]
+    rate: float | None
+    offset: Array  # (channels,)
+    curves: tuple[Curve, ...]  # one for each channel, or none
+    unmixing: Fir  # (sources, channels, taps)
+    mixing: Fir  # (channels, sources, taps)
+
+    @property
+    def source_count(self) -> int:
+        return len(self.unmixing.taps)
+
+    def apply(self, signals: Signals) -> Array:
+        """The sources, as (sources, samples)."""
+        return np.hstack(list(self.apply_blocks(signals)))
+
+    def remove(self, signals: Signals, sources: Sequence[int]) -> Array:
+        """The channels without the given sources, which count from 0."""
+        return np.hstack(list(self.remove_blocks(signals, sources)))
+
+    def apply_blocks(self, signals: Signals) -> Iterator[Array]:
+        """`apply`, a block at a time, in flat memory."""
+        return self._stream(signals, self.unmixing, self.unmixing.length - 1)
+
+    def remove_blocks(self, signals: Signals, sources: Sequence[int]) -> Iterator[Array]:
+        """`remove`, a block at a time, in flat memory."""
+        chosen = sorted(set(sources))
+        if not all(0 <= source < self.source_count for source in chosen):
+            raise BssError(f"the separator has only {self.source_count} sources: remove some of those")
+        unmixing = Fir(self.unmixing.taps[chosen], self.unmixing.lead)
+        mixing = Fir(self.mixing.taps[:, chosen], self.mixing.lead)
+        sensors = tuple(curve.inverse() for curve in self.curves)
+
+        def rebuild(centred: Array) -> Array:
+            return apply_curves(sensors, centred - mixing(unmixing(centred)) + self.offset[:, None])
+
+        return self._stream(signals, rebuild, unmixing.length + mixing.length - 2)
+
+    def _stream(self, signals: Signals, system: Callable[[Array], Array], margin: int) -> Iterator[Array]:
+        if len(signals.shape) != 2 or signals.shape[0] != len(self.channels):
+            raise BssError(
+                f"the separator needs {len(self.channels)} channels as (channels, samples), "
+                f"but the signals have shape {signals.shape}"
+            )
+        for start, stop in block_spans(signals, BLOCK_MARGINS * margin):
+            first = max(start - margin, 0)
+            block = np.asarray(signals[:, first : stop + margin], float)
+            missing = ~np.isfinite(block)
+            centred = apply_curves(self.curves, np.where(missing, 0, block)) - self.offset[:, None]
+            centred[missing] = 0
+            result = system(centred)
+            result[:, missing.any(axis=0)] = np.nan
+            yield result[:, start - first : stop - first]

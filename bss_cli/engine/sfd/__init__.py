@@ -1,0 +1,1 @@
+"""Estimators of the score function difference (SFD) of a pair of outputs."""

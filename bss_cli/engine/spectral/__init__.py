@@ -1,0 +1,1 @@
+"""Room-length filters, fitted on short-time spectra."""

@@ -1,0 +1,1 @@
+"""One tap and short filters, fitted on the waveform."""

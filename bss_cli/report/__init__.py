@@ -1,0 +1,1 @@
+"""One record of a run, written as JSON and as a page."""
