@@ -1,11 +1,11 @@
 """What every solver is given, and what it returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bss_cli.engine.arrays import Array
+from bss_cli.engine.arrays import Array, standardise
 from bss_cli.engine.convergence import Convergence
 from bss_cli.engine.curves import Curve, apply_curves
 from bss_cli.engine.fir import Fir
@@ -36,6 +36,14 @@ class Problem:
             mask[seam : seam + history] = False
         return mask
 
+    def head(self, samples: int) -> "Problem":
+        """The same problem on its first samples only."""
+        if samples >= self.signals.shape[1]:
+            return self
+        return replace(
+            self, signals=standardise(self.signals[:, :samples]), seams=self.seams[self.seams < samples]
+        )
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -45,6 +53,7 @@ class Solution:
     convergence: Convergence
     curves: tuple[Curve, ...] = ()
     doubts: tuple[str, ...] = ()  # sentences for the user that rule out the verdict `separated`
+    taper: Array | None = None  # for filters known only on their own FFT grid: makes them linear
 
     def outputs(self, signals: Array) -> Array:
         straightened = apply_curves(self.curves, signals)
