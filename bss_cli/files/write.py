@@ -1,0 +1,117 @@
+"""Writing signals a block at a time, as WAV or CSV, with the same bytes every time."""
+
+import struct
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from bss_cli.engine.arrays import Array
+from bss_cli.errors import BssError
+from bss_cli.files.recording import Recording, TimeColumn
+
+RIFF_BYTES = 2**32 - 1  # the largest size that a plain WAV header can state
+IEEE_FLOAT = 3  # the WAV format tag
+DIGITS = 9  # of a signal's variation: finer than any converter
+ALL_DIGITS = 17  # these give back any float64
+CELLS_AT_ONCE = 2**16  # bounds the Python objects that are alive while formatting
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_sources(folder: Path, recording: Recording, blocks: Iterable[Array]) -> None:
+    """Write (sources, samples) blocks as source_N.wav for audio, else as sources.csv."""
+    blocks = iter(blocks)
+    first = next(blocks)
+    names = [f"source_{number + 1}" for number in range(len(first))]
+    blocks = chain([first], blocks)
+    if recording.is_audio and recording.rate:
+        paths = [folder / f"{name}.wav" for name in names]
+        _write_wavs(paths, recording.rate, (1, recording.signals.shape[1]), blocks)
+    else:
+        write_table(folder / "sources.csv", names, blocks, recording.time)
+
+
+def write_cleaned(folder: Path, recording: Recording, blocks: Iterable[Array]) -> None:
+    """Write (channels, samples) blocks as cleaned.wav for audio, else as cleaned.csv."""
+    if recording.is_audio and recording.rate:
+        write_audio(folder / "cleaned.wav", recording.rate, recording.signals.shape, blocks)
+    else:
+        write_table(folder / "cleaned.csv", recording.channels, blocks, recording.time)
+
+
+def write_audio(path: Path, rate: float, shape: tuple[int, ...], blocks: Iterable[Array]) -> None:
+    """Write blocks that make up (channels, samples) as 32-bit float WAV, with silence in gaps."""
+    _write_wavs([path], rate, shape, blocks)
+
+
+def write_table(
+    path: Path, names: Sequence[str], blocks: Iterable[Array], time: TimeColumn | None = None
+) -> None:
+    """Write (len(names), samples) blocks as CSV after the time column, with empty cells in gaps."""
+    header = [time.name, *names] if time else names
+    step, written = max(CELLS_AT_ONCE // len(names), 1), 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(map(_text_cell, header)) + "\n")
+        for block in blocks:
+            for start in range(0, block.shape[1], step):
+                lines = _number_lines(block[:, start : start + step])
+                if time:
+                    stamps = map(_quoted, time.cells[written : written + len(lines)])
+                    lines = [f"{stamp},{line}" for stamp, line in zip(stamps, lines, strict=True)]
+                file.write("\n".join(lines) + "\n")
+                written += len(lines)
+
+
+def _write_wavs(paths: Sequence[Path], rate: float, shape: tuple[int, ...], blocks: Iterable[Array]) -> None:
+    """Deal the blocks' rows out, in order, to files that each have this shape."""
+    with ExitStack() as stack:
+        files = [stack.enter_context(path.open("wb")) for path in paths]
+        for file in files:
+            file.write(_wav_header(max(round(rate), 1), *shape))
+        for block in blocks:
+            with np.errstate(over="ignore"):
+                samples = block.astype("<f4")
+            samples[~np.isfinite(block)] = 0
+            if np.isinf(samples).any():
+                raise BssError("the samples are too large for 32-bit audio: scale the recording down")
+            for file, part in zip(files, np.split(samples, len(files)), strict=True):
+                file.write(part.T.tobytes())
+
+
+def _wav_header(rate: int, channels: int, samples: int) -> bytes:
+    """RIFF, or RF64 (EBU Tech 3306) past 4 GiB. libsndfile would stamp the clock time into it."""
+    frame = 4 * channels
+    data = frame * samples
+    layout = struct.pack("<4sIHHIIHHH", b"fmt ", 18, IEEE_FLOAT, channels, rate, rate * frame, frame, 32, 0)
+    layout += struct.pack("<4sII", b"fact", 4, min(samples, 0xFFFFFFFF))
+    size = len(b"WAVE" + layout) + 8 + data
+    if size < RIFF_BYTES:
+        return struct.pack("<4sI4s", b"RIFF", size, b"WAVE") + layout + struct.pack("<4sI", b"data", data)
+    sizes = struct.pack("<4sIQQQI", b"ds64", 28, size + 36, data, samples, 0)
+    return b"RF64\xff\xff\xff\xffWAVE" + sizes + layout + b"data\xff\xff\xff\xff"
+
+
+def _number_lines(block: Array) -> list[str]:
+    """One line for each sample. A column gets more digits the further its offset exceeds its range."""
+    block = np.where(np.isfinite(block), block, np.nan)
+    low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+    with np.errstate(all="ignore"):
+        offset_digits = np.ceil(np.log10(np.maximum(-low, high) / (high - low)))
+    digits = np.fmin(DIGITS + np.maximum(offset_digits, 0), ALL_DIGITS)
+    line = ",".join(f"%.{count:.0f}g" for count in digits) + "\n"
+    text = (line * block.shape[1]) % tuple(block.T.ravel().tolist())
+    # A lone empty cell is quoted, or its row would pass for a blank line.
+    return text.replace("nan", "" if len(block) > 1 else '""').splitlines()
+
+
+def _text_cell(text: str) -> str:
+    """A cell that a spreadsheet shows as text, and never runs as a formula."""
+    return _quoted("'" + text if text.lstrip().startswith(FORMULA_STARTS) else text)
+
+
+def _quoted(text: str) -> str:
+    if "," in text or '"' in text or ";" in text or not text.isprintable():
+        return '"' + text.replace('"', '""') + '"'
+    return text
