@@ -47,14 +47,14 @@ def condition(signals: Signals, rate: float | None, names: Sequence[str], progre
     if not finite.all():
         empty = ~finite.any(axis=1, keepdims=True)
         readings, positions = _keep(np.where(empty, 0, readings), positions, (finite | empty).all(axis=0))
-        _check_length(*readings.shape, " without gaps")
+        _check_length(readings.shape, " without gaps")
     readings, positions = _keep(readings, positions, ~_silence(readings))
     if readings.shape[1] == 0:
         raise BssError("the recording is silent: no channel changes. Check the recorder and its inputs")
     spiked = spike_mask(readings)
     spikes = [(int(positions[start]), int(positions[stop - 1]) + 1) for start, stop in runs(spiked)]
     readings, positions = _keep(readings, positions, ~spiked)
-    _check_length(*readings.shape, " that are not silent")
+    _check_length(readings.shape, " that are not silent")
 
     centre = readings.mean(axis=1)
     centred = readings - centre[:, None]
@@ -89,10 +89,11 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         raise BssError(
             f"{channels} channels are over the limit of {MOST_CHANNELS}. Pick some with --channels"
         )
-    _check_length(channels, samples)
+    _check_length(shape)
 
 
-def _check_length(channels: int, samples: int, kind: str = "") -> None:
+def _check_length(shape: tuple[int, ...], kind: str = "") -> None:
+    channels, samples = shape
     needed = max(FEWEST_SAMPLES, SAMPLES_PER_CHANNEL * channels)
     if samples < needed:
         raise BssError(
