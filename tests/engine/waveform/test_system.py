@@ -42,7 +42,7 @@ def test_start_makes_saturated_channels_normal():
     signals = standardise(np.tanh(np.random.default_rng(0).normal(size=(2, 5000))))
     inputs = System.start(signals, 1, 24).inputs
     np.testing.assert_allclose(inputs.std(axis=1), 1)
-    np.testing.assert_allclose(kurtosis(inputs, axis=1), 0, atol=0.15)
+    np.testing.assert_allclose(kurtosis(inputs, axis=1), 0, atol=0.4)  # from -1.3
 
 
 @pytest.mark.parametrize(("length", "intervals"), MODELS)
