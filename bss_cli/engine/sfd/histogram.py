@@ -1,0 +1,21 @@
+"""The histogram estimator (2005, section IV-B.3)."""
+
+import numpy as np
+
+from bss_cli.engine.arrays import Array
+from bss_cli.engine.sfd.smoothing import Smoothing
+
+
+def histogram_sfd(pair: Array, smoothing: Smoothing) -> Array:
+    """Eq. 39 for each component, divided by the bin width to make the difference a derivative."""
+    bins = smoothing.bins
+    widths = np.ptp(pair, axis=1, keepdims=True) / bins
+    first, second = np.minimum((pair - pair.min(axis=1, keepdims=True)) / widths, bins - 1).astype(np.intp)
+    counts = np.bincount(first * bins + second, minlength=bins**2).reshape(bins, bins)
+    return np.array([_change(counts, first, second), _change(counts.T, second, first)]) / widths
+
+
+def _change(counts: Array, own: Array, other: Array) -> Array:
+    """The relative change of p(other | own) from the bin before. The first bin has none."""
+    conditional = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return np.asarray(1 - conditional[np.maximum(own - 1, 0), other] / conditional[own, other])

@@ -1,0 +1,33 @@
+"""Pham's estimator (2005, section IV-B.4): densities binned by cubic splines."""
+
+import numpy as np
+
+from bss_cli.engine.arrays import Array
+from bss_cli.engine.sfd.grid import Grid
+from bss_cli.engine.sfd.smoothing import Smoothing
+
+EMPTY = 1e-30  # stands for the probability of a node that no sample reaches
+
+
+def pham_sfd(pair: Array, smoothing: Smoothing) -> Array:
+    """The exact gradient of `pham_information`, which takes no account of offset or scale."""
+    grid = _grid(pair, smoothing)
+    sfd = grid.surface(_log_ratio(grid.probabilities()))[1]
+    sfd -= sfd.mean(axis=1, keepdims=True)
+    return np.asarray(sfd - pair * (sfd * pair).mean(axis=1, keepdims=True))
+
+
+def pham_information(pair: Array, smoothing: Smoothing) -> float:
+    """The mutual information of the binned pair (eq. 3), in nats."""
+    joint = _grid(pair, smoothing).probabilities()
+    return float((joint * _log_ratio(joint)).sum())
+
+
+def _grid(pair: Array, smoothing: Smoothing) -> Grid:
+    return Grid(pair, smoothing.bandwidth or pair.shape[1] ** (-1 / 6))  # the best rate in two dimensions
+
+
+def _log_ratio(joint: Array) -> Array:
+    """ln p(y₁, y₂) / p(y₁) p(y₂). The marginals come from the joint, so their errors cancel."""
+    joint = np.maximum(joint, EMPTY)
+    return np.asarray(np.log(joint / np.outer(joint.sum(axis=1), joint.sum(axis=0))))
