@@ -1,0 +1,122 @@
+"""The outputs' mutual information rate, up to a constant, with its joint term exact (eq. 54).
+
+J = Σ_i H(w_i ∗ y_i) − ⟨ln|det B|⟩ − Σ_i ⟨ln|w_i|⟩ − Σ_i E ln g_i′(e_i) + roughness of the curves,
+where ⟨·⟩ is the mean over frequency, so that neither B(z) nor w_i(z) has to be minimum phase.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bss_cli.engine.arrays import Array
+from bss_cli.engine.waveform.samples import Samples
+from bss_cli.engine.waveform.sources import Source, whiten
+from bss_cli.engine.waveform.system import System
+
+FREQUENCIES = 256  # the mean over them is exact to 1e-4 for zeros up to radius 0.985
+HALF_CIRCLE = np.r_[1, np.full(FREQUENCIES // 2 - 1, 2), 1] / FREQUENCIES
+STEEPEST = 15  # refuses log slopes beyond this, before they overflow
+ROUGHNESS = 30.0
+
+
+def log_gain(taps: Array) -> tuple[float, Array]:
+    """⟨ln|det B|⟩ of a square bank, and its gradient. Raises LinAlgError if the bank is singular."""
+    if taps.shape[2] == 1:
+        return float(np.linalg.slogdet(taps[:, :, 0])[1]), np.linalg.inv(taps[:, :, 0]).T[:, :, None]
+    response = np.fft.rfft(taps, FREQUENCIES).transpose(2, 0, 1)
+    if len(taps) == 1:  # LAPACK is slow on many tiny matrices
+        gains, inverse = np.log(abs(response[:, 0, 0])), 1 / response
+    else:
+        gains, inverse = np.linalg.slogdet(response)[1], np.linalg.inv(response)
+    return float(HALF_CIRCLE @ gains), np.fft.irfft(inverse.conj().T)[:, :, : taps.shape[2]]
+
+
+def roughness(knots: int) -> Array:
+    """The matrix P of the penalty θᵀPθ / 2 on a curve's log slopes."""
+    bends = np.diff(np.eye(knots), 2, axis=0)
+    return np.asarray(ROUGHNESS * bends.T @ bends)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A system with a model of each of its outputs: all that J depends on."""
+
+    system: System
+    sources: tuple[Source, ...]
+    samples: Samples
+
+    @property
+    def parameters(self) -> Array:
+        return np.concatenate([self.system.parameters, *(source.whitener for source in self.sources)])
+
+    def unpack(self, vector: Array) -> tuple[Array, list[Array]]:
+        """Views of a vector laid out as `parameters`: the system's part, and each whitener's."""
+        stop, parts = len(vector), []
+        for source in reversed(self.sources):
+            parts.append(vector[stop - len(source.whitener) : stop])
+            stop -= len(source.whitener)
+        return vector[:stop], parts[::-1]
+
+    def with_parameters(self, parameters: Array) -> "Candidate":
+        own, whiteners = self.unpack(parameters)
+        sources = tuple(Source(w, source.density) for w, source in zip(whiteners, self.sources, strict=True))
+        return replace(self, system=self.system.with_parameters(own), sources=sources)
+
+    @cached_property
+    def kept(self) -> Array | slice:
+        """The samples that J counts."""
+        longest = max(len(source.whitener) for source in self.sources)
+        return self.samples.kept(self.system.length + longest - 2)
+
+    def innovation(self, output: int) -> Array:
+        return whiten(self.sources[output].whitener, self.system.outputs[output])[self.kept]
+
+    def objective(self, parameters: Array) -> tuple[float, Array]:
+        """J and its gradient at other values of the parameters."""
+        log_slopes = self.system.unpack(self.unpack(parameters)[0])[1]
+        if any(abs(part).max() > STEEPEST for part in log_slopes):
+            return math.inf, parameters
+        moved = self.with_parameters(parameters)
+        try:
+            joint, joint_gradient = moved.joint_term()
+        except np.linalg.LinAlgError:
+            return math.inf, parameters
+        marginal, marginal_gradient = moved.marginal_term()
+        return marginal + joint, marginal_gradient + joint_gradient
+
+    def marginal_term(self) -> tuple[float, Array]:
+        """Σ H(r_i), and the marginal scores carried back to the parameters."""
+        outputs = self.system.outputs
+        count = outputs.shape[1]
+        total, scores, gradients = 0.0, np.zeros_like(outputs), []
+        for index, (source, output, score) in enumerate(zip(self.sources, outputs, scores, strict=True)):
+            entropy, kept_score = source.density.measure(self.innovation(index))
+            total += entropy
+            score[self.kept] = kept_score * (count / len(kept_score))
+            order = len(source.whitener) - 1
+            if order:
+                gradients.append(np.correlate(output, score[order:])[::-1] / count)
+                score[:] = np.convolve(score, source.whitener[::-1].astype(score.dtype))[order:]
+            else:
+                gradients.append(np.zeros(1))
+        return total, np.concatenate([self.system.gradient(scores), *gradients])
+
+    def joint_term(self) -> tuple[float, Array]:
+        """The rest of J, and its gradient: what the joint score would carry back to the parameters."""
+        gain, gradient = log_gain(self.system.taps)
+        total, gradients = -gain, [-gradient.ravel()]
+        for sensor, slopes, shares in zip(
+            self.system.sensors, self.system.slopes, self.samples.shares, strict=True
+        ):
+            cell_slopes = sensor.family.slopes @ slopes
+            bending = roughness(len(slopes)) @ np.log(slopes) / len(sensor.readings)
+            total += np.log(slopes) @ bending / 2 - shares @ np.log(cell_slopes)
+            gradients.append(bending - slopes * (shares / cell_slopes @ sensor.family.slopes))
+        for source in self.sources:
+            coloured = len(source.whitener) > 1
+            gain, gradient = log_gain(source.whitener[None, None]) if coloured else (0.0, np.zeros(1))
+            total -= gain
+            gradients.append(-gradient.ravel())
+        return float(total), np.concatenate(gradients)
