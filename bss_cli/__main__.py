@@ -1,0 +1,22 @@
+"""The entry point of `bss` and of `python -m bss_cli`."""
+
+import io
+import os
+import signal
+import sys
+
+
+def main() -> None:
+    # All work uses one BLAS thread. Saying so before numpy loads saves starting the others.
+    os.environ["OPENBLAS_NUM_THREADS"] = os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that outputs are tidied
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+    from bss_cli.cli.app import app
+
+    app(prog_name="bss")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""`bss separate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from bss_cli.choices import Estimator, Method, Model
+from bss_cli.cli import options as shared
+from bss_cli.cli.console import reported_errors
+from bss_cli.cli.options import FITTING, OUTPUT, READING, TUNING, flag
+
+
+def separate(
+    inputs: shared.Inputs,
+    model: Annotated[
+        Model | None,
+        flag(
+            FITTING,
+            "How the sources were mixed: instantaneous, convolutive (a room), pnl (distorting sensors), "
+            "cpnl (both) or auto. Default: auto.",
+            metavar="NAME",
+        ),
+    ] = None,
+    method: Annotated[
+        Method | None,
+        flag(FITTING, "gradient, or mp (minimization-projection). Default: gradient.", metavar="NAME"),
+    ] = None,
+    estimator: Annotated[
+        Estimator | None,
+        flag(
+            FITTING,
+            f"Of the score function difference: {', '.join(Estimator)}. Default: auto.",
+            metavar="NAME",
+        ),
+    ] = None,
+    taps: Annotated[
+        str | None, flag(FITTING, "Length of the separating filters. Default: from the data.", metavar="N")
+    ] = None,
+    sources: Annotated[
+        str | None, flag(FITTING, "How many sources to keep. Default: the rank of the input.", metavar="N")
+    ] = None,
+    seed: shared.Seed = None,
+    config: Annotated[
+        Path | None,
+        flag(FITTING, "TOML or YAML file whose keys are these options. Flags override it.", metavar="FILE"),
+    ] = None,
+    channels: shared.Channels = None,
+    join: shared.Join = None,
+    rate: shared.Rate = None,
+    reference: Annotated[
+        list[Path] | None,
+        flag(READING, "True sources, to score the result: one file, or the option repeated.", metavar="FILE"),
+    ] = None,
+    out: Annotated[
+        Path | None, flag(OUTPUT, "Where each input gets its folder. Default: separated.", metavar="DIR")
+    ] = None,
+    force: shared.Force = None,
+    no_html: Annotated[bool | None, flag(OUTPUT, "Skip report.html.", "--no-html")] = None,
+    json: shared.Json = None,
+    quiet: shared.Quiet = None,
+    strict: Annotated[
+        bool | None, flag(OUTPUT, "Exit with status 3 unless every verdict is 'separated'.", "--strict")
+    ] = None,
+    jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    skip_existing: shared.SkipExisting = None,
+    iterations: Annotated[str | None, flag(TUNING, "Stop after this many iterations.", metavar="N")] = None,
+    knots: Annotated[str | None, flag(TUNING, "Knots of each sensor curve.", metavar="N")] = None,
+    step: Annotated[
+        str | None, flag(TUNING, "Step size of the filters, for a named estimator.", metavar="X")
+    ] = None,
+    curve_step: Annotated[
+        str | None, flag(TUNING, "Step size of the sensor curves, for a named estimator.", metavar="X")
+    ] = None,
+    lags: Annotated[
+        str | None, flag(TUNING, "Largest lag between outputs, for a named estimator.", metavar="N")
+    ] = None,
+    bins: Annotated[str | None, flag(TUNING, "Bins of the histogram estimator.", metavar="N")] = None,
+    bandwidth: Annotated[str | None, flag(TUNING, "Width of an estimator's kernel.", metavar="X")] = None,
+) -> None:
+    """Fit a separator for each input, and write its sources and a report."""
+    flags = shared.given(locals(), "inputs", "config")
+    from bss_cli.cli.batch import run_and_print
+    from bss_cli.files.config import load_config
+    from bss_cli.workflows.options import SeparateOptions
+    from bss_cli.workflows.separate import Separation
+
+    with reported_errors():
+        options = load_config(SeparateOptions, config, flags, path_keys=("reference", "out"))
+        run_and_print(Separation.prepare(options), inputs, join=options.join, strict=options.strict)

@@ -1,0 +1,82 @@
+"""The summary for people: one result in full, or one table for a batch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bss_cli.cli.console import console, table
+from bss_cli.report.record import Report
+from bss_cli.report.text import approach, decibels, extent, listed, printable, score_notes, source_rows
+from bss_cli.workflows.batch import Failure, Outcome, Success
+from bss_cli.workflows.jobs import Job
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+STYLES = {"separated": "bold green", "partial": "bold yellow", "failed": "bold red", "error": "bold red"}
+
+
+def print_summary(jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> None:
+    if len(jobs) > 1:
+        _print_batch(console(), jobs, outcomes)
+    elif isinstance(outcomes[0], Success):
+        _print_result(console(), jobs[0], outcomes[0])
+
+
+def _say(out: "Console", label: str, *lines: str, style: str = "") -> None:
+    from rich.text import Text
+
+    for line in lines:
+        out.print(Text.assemble((f"{label}: ", "bold"), (printable(line), style)), soft_wrap=True)
+
+
+def _print_result(out: "Console", job: Job, result: Success) -> None:
+    report, recording = result.report, result.report["input"]
+    _say(out, "Input", f"{job.paths[0]}, {extent(recording)}")
+    _say(out, "Channels", listed(recording["channels"]))
+    reasons: dict[str, list[str]] = {}
+    for column in recording["set_aside"]:
+        reasons.setdefault(column["reason"], []).append(column["name"])
+    _say(out, "Not used", *(f"{listed(names)} ({reason})" for reason, names in reasons.items()))
+    if "verdict" in report:
+        _print_separation(out, report)
+    elif removed := report["settings"]["remove"]:
+        _say(out, "Removed", listed([f"source {number}" for number in removed]))
+    _say(out, "Warning", *report["warnings"], style="yellow")
+    _say(out, "Already in" if result.skipped else "Written to", str(job.folder))
+
+
+def _print_separation(out: "Console", report: Report) -> None:
+    _say(out, "Model", approach(report))
+    _say(out, "Why", *report["evidence"])
+    headers, *rows = source_rows(report)
+    sources = table(*headers, text_columns=3)
+    for row in rows:
+        sources.add_row(*map(printable, row))
+    out.print("", sources, *score_notes(report), "", sep="\n")
+    _say(out, "Verdict", report["verdict"], style=STYLES[report["verdict"]])
+    _say(out, "Advice", *report["advice"])
+
+
+def _print_batch(out: "Console", jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> None:
+    from rich.text import Text
+
+    batch = table("Input", "Output", "Model", "Result", "Lowest est.\nSIR, dB", "Warnings", text_columns=4)
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        if isinstance(outcome, Failure):
+            batch.add_row(printable(job.paths[0]), "", "", Text("error", STYLES["error"]))
+            continue
+        report = outcome.report
+        result = report.get("verdict", "applied")
+        estimates = [source["estimated_sir_db"] for source in report.get("sources", ())]
+        batch.add_row(
+            printable(job.paths[0]),
+            printable(job.folder),
+            report["model"],
+            Text(result, STYLES.get(result, "")),
+            decibels(min((value for value in estimates if value is not None), default=None)),
+            str(len(report["warnings"])),
+        )
+    out.print(batch)
+    failed = sum(isinstance(outcome, Failure) for outcome in outcomes)
+    skipped = sum(isinstance(outcome, Success) and outcome.skipped for outcome in outcomes)
+    out.print(f"\n{len(jobs) - failed - skipped} written, {skipped} already done, {failed} with errors.")

@@ -1,0 +1,64 @@
+"""The validated options of `separate` and `apply`. Their names are the flags and the config keys."""
+
+import csv
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+
+from bss_cli.settings import Settings
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_words(value: Any) -> Any:
+    """Text such as `1, 2` or `"x, left", y` is split at its commas. A list is taken item by item."""
+    if isinstance(value, str):
+        value = [
+            word.strip() for row in csv.reader(value.splitlines(), skipinitialspace=True) for word in row
+        ]
+    return [str(item) if isinstance(item, int) else item for item in _as_list(value) if item != ""]
+
+
+class Reading(BaseModel):
+    """How files become a recording."""
+
+    model_config = ConfigDict(**Settings.model_config, defer_build=True)
+
+    channels: Annotated[tuple[str, ...], BeforeValidator(_as_words)] = ()
+    join: bool = False
+    rate: float | None = Field(default=None, gt=0)
+
+
+class Running(BaseModel):
+    """How a batch runs and reports. None of these changes a byte of a result."""
+
+    model_config = Reading.model_config
+
+    out: Path = Path("separated")
+    force: bool = False
+    skip_existing: bool = False
+    jobs: PositiveInt | None = None
+    scheduler: str | None = None
+    json_lines: bool = Field(default=False, alias="json")
+    quiet: bool = False
+
+
+class SeparateOptions(Running, Reading, Settings):
+    reference: Annotated[tuple[Path, ...], BeforeValidator(_as_list)] = ()
+    no_html: bool = False
+    strict: bool = False
+
+    def fit_settings(self) -> Settings:
+        return Settings(**self.model_dump(include=set(Settings.model_fields)))
+
+    def shaping(self) -> dict[str, Any]:
+        """Every setting that shapes the sources."""
+        return self.model_dump(mode="json", include={*Settings.model_fields, *Reading.model_fields})
+
+
+class ApplyOptions(Running, Reading):
+    out: Path = Path("applied")
+    remove: Annotated[tuple[PositiveInt, ...], BeforeValidator(_as_words)] = ()

@@ -1,0 +1,94 @@
+"""`bss separate` for one recording: read, fit, score, and write the output folder."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bss_cli.engine.arrays import Signals
+from bss_cli.engine.fit import fit
+from bss_cli.engine.metrics import SourceScore, score_sources
+from bss_cli.engine.problem import Progress
+from bss_cli.engine.separator import Separator
+from bss_cli.errors import BssError
+from bss_cli.files import folder as folders
+from bss_cli.files.config import config_text
+from bss_cli.files.read import read_recording
+from bss_cli.files.recording import Recording
+from bss_cli.files.separator import save_separator
+from bss_cli.files.write import write_sources
+from bss_cli.report.record import Report, run_record, with_fit
+from bss_cli.workflows.jobs import Job
+from bss_cli.workflows.options import SeparateOptions
+from bss_cli.workflows.streams import SourcesOnDemand, same_rate, tracked
+
+
+@dataclass(frozen=True)
+class Separation:
+    """The `batch.Task` of `bss separate`."""
+
+    options: SeparateOptions
+    also_reads: Sequence[Path]  # the references
+    settings: Mapping[str, Any]  # for the report, which knows a file by its name and checksum
+    command: str = "separate"
+
+    @classmethod
+    def prepare(cls, options: SeparateOptions) -> "Separation":
+        references = [path.resolve() for path in options.reference]
+        described = [{"name": path.name, "sha256": folders.checksum(path)} for path in references]
+        return cls(options, references, options.shaping() | {"reference": described})
+
+    def is_done(self, folder: Path, report: Report) -> bool:
+        wanted = [folders.CONFIG] if self.options.no_html else [folders.CONFIG, folders.PAGE]
+        return report.get("settings") == self.settings and all((folder / name).is_file() for name in wanted)
+
+    def run(self, job: Job, sha256: str, progress: Progress) -> tuple[Report, Mapping[str, float]]:
+        options = self.options
+        recording = read_recording(job.paths, options.channels, options.rate)
+        references = _read_references(self.also_reads, recording)
+        start = time.perf_counter()
+        found = fit(recording.signals, options.fit_settings(), recording.rate, recording.channels, progress)
+        seconds = {"fit": time.perf_counter() - start}
+
+        scores = [] if references is None else _score(found.separator, recording, references, progress)
+        record = run_record(self.command, job.paths, sha256, recording, self.settings)
+        report = with_fit(record, found, scores)
+        blocks = tracked(found.separator.apply_blocks(recording.signals), recording, progress)
+        config = config_text(options.shaping() | {"reference": [str(path) for path in self.also_reads]})
+        with folders.staged(job.folder) as draft:
+            write_sources(draft, recording, blocks)
+            save_separator(found.separator, draft / folders.SEPARATOR)
+            (draft / folders.CONFIG).write_text(config, encoding="utf-8")
+            folders.write_report(draft, report)
+        return report, seconds
+
+
+def _read_references(paths: Sequence[Path], recording: Recording) -> Signals | None:
+    """The true sources, checked before the fit so that a slip costs no time."""
+    if not paths:
+        return None
+    try:
+        references = read_recording(paths)
+    except BssError as error:
+        raise BssError(f"--reference {', '.join(path.name for path in paths)}: {error}") from error
+    theirs, ours = references.signals.shape[1], recording.signals.shape[1]
+    if recording.is_audio and not same_rate(references.rate, recording.rate):
+        raise BssError(
+            f"it is at {recording.rate:g} Hz but the references at {references.rate:g}. Resample them"
+        )
+    if theirs != ours:
+        raise BssError(f"it has {ours} samples but the references have {theirs}. Cut them to one length")
+    return references.signals
+
+
+def _score(
+    separator: Separator, recording: Recording, references: Signals, progress: Progress
+) -> list[SourceScore]:
+    if references.shape[0] != separator.source_count:
+        raise BssError(
+            f"it gives {separator.source_count} sources, but --reference holds {references.shape[0]}. "
+            "Give one reference for each source, or set --sources"
+        )
+    progress("scoring", 0)
+    return score_sources(SourcesOnDemand(separator, recording.signals), references, recording.signals)
