@@ -21,11 +21,11 @@ class Fir:
     lead: int = 0
 
     @classmethod
-    def from_response(cls, response: Array) -> "Fir":
+    def from_response(cls, response: Array, taper: Array | float = 1) -> "Fir":
         """The centred bank with this (bins, outputs, inputs) response, from 0 to half the rate."""
         circular = np.fft.irfft(response.transpose(1, 2, 0))
         lead = circular.shape[2] // 2
-        return cls(np.roll(circular, lead, axis=2), lead)
+        return cls(taper * np.roll(circular, lead, axis=2), lead)
 
     @property
     def length(self) -> int:

@@ -1,0 +1,105 @@
+"""Putting the outputs of every frequency bin in the same order.
+
+Two cues say which source an output holds: when it is active, and where it comes from. Speech has clear
+activity; the partials of music share little but their direction. Each cue counts by how well it agrees.
+"""
+
+import numpy as np
+
+from bss_cli.engine.arrays import Array
+from bss_cli.engine.spectral.matrices import inverse, product
+from bss_cli.engine.spectral.products import Products
+from bss_cli.engine.spectral.transform import blur, power
+
+PASSES = 4  # against the whole spectrum, and as many again against each bin's neighbourhood
+BANDS = 32  # a neighbourhood is about two of these
+SETTLED = 0.01  # the share of bins that may still move when a pass counts as the last
+TINY = 1e-12
+
+
+def align(products: Products, unmixing: Array) -> Array:
+    """The unmixing matrices with their rows reordered."""
+    steering = product(products.colouring, inverse(unmixing))
+    gains = power(steering).sum(axis=0) + TINY
+    powers, level = products.powers(unmixing)
+    activity = _activity(powers * (gains * level).T[:, :, None])
+    direction = _direction(steering * gains**-0.5)
+    rows = np.ascontiguousarray(unmixing.transpose(2, 0, 1))
+    for local in (False, True):
+        for _ in range(PASSES):
+            order = best_orders(_trusted(_activity_match(activity, local)) + _trusted(_direction_match(direction)))
+            moved = np.flatnonzero((order != np.arange(len(unmixing))).any(axis=1))
+            for values in (activity, direction, rows):
+                values[moved] = values[moved[:, None], order[moved]]
+            if len(moved) < SETTLED * len(order):
+                break
+    return np.ascontiguousarray(rows.transpose(1, 2, 0))
+
+
+def best_orders(scores: Array) -> Array:
+    """For each of (bins, places, outputs), the output for each place that gives the highest total score.
+
+    Dynamic programming over the sets of outputs already placed: 2^M steps, where all orders would take M!.
+    """
+    bins, count, _ = scores.shape
+    table = np.ascontiguousarray(scores.transpose(1, 2, 0))
+    best, last = np.zeros((1 << count, bins), scores.dtype), np.zeros((1 << count, bins), np.int8)
+    for placed in range(1, 1 << count):
+        best[placed] = -np.inf
+        for output in (output for output in range(count) if placed >> output & 1):
+            total = best[placed ^ 1 << output] + table[placed.bit_count() - 1, output]
+            np.putmask(last[placed], total > best[placed], output)
+            np.maximum(best[placed], total, out=best[placed])
+    order, left = np.empty((bins, count), int), np.full(bins, (1 << count) - 1)
+    for place in reversed(range(count)):
+        order[:, place] = last[left, np.arange(bins)]
+        left ^= 1 << order[:, place]
+    return order
+
+
+def _unit(vectors: Array) -> Array:
+    vectors *= 1 / np.sqrt(np.einsum("...k,...k->...", vectors, vectors) + TINY)[..., None]
+    return vectors
+
+
+def _activity(images: Array) -> Array:
+    """Each output's share of its bin's power over time, centred."""
+    images /= images.sum(axis=1, keepdims=True) + 1e-30
+    images -= np.einsum("fnt->fn", images)[:, :, None] / images.shape[2]
+    return _unit(images)
+
+
+def _activity_match(activity: Array, local: bool) -> Array:
+    bins, count, frames = activity.shape
+    bands = np.gcd(bins, BANDS) if local else 1
+    banded = activity.reshape(bands, -1, count, frames)
+    pattern = banded.mean(axis=1)
+    if bands > 1:
+        pattern = blur(pattern, axis=0) + pattern.mean(axis=0) / 2
+    scores = banded.reshape(bands, -1, frames) @ _unit(pattern).transpose(0, 2, 1)
+    return np.asarray(scores.reshape(bins, count, count).transpose(0, 2, 1))
+
+
+def _direction(steering: Array) -> Array:
+    """How each output's pattern of phases and levels over the channels differs from the other outputs'."""
+    first, second = np.triu_indices(len(steering))
+    pattern = steering[first] * steering[second].conj()
+    pattern[first == second] *= 0.5**0.5
+    pattern -= pattern.mean(axis=1, keepdims=True)
+    return _unit(np.ascontiguousarray(pattern.T).view(np.float32)).view(np.complex64)
+
+
+def _direction_match(direction: Array) -> Array:
+    """Against a pattern made of the strongest delays, which holds across the spectrum at any spacing."""
+    bins = len(direction)
+    delays = np.fft.irfft(direction, 2 * bins, axis=0, norm="ortho")
+    delays *= np.einsum("dnk,dnk->dn", delays, delays)[:, :, None]
+    pattern = np.ascontiguousarray(np.fft.rfft(delays, axis=0, norm="ortho")[:bins]).view(np.float32)
+    pattern /= np.sqrt(np.einsum("fnk,fnk->n", pattern, pattern) / bins + TINY)[:, None]
+    return np.asarray(pattern @ direction.view(np.float32).transpose(0, 2, 1))
+
+
+def _trusted(scores: Array) -> Array:
+    """A cue as a log-likelihood: its mean agreement in the present order, over the variance of that."""
+    agreement = np.diagonal(scores, axis1=1, axis2=2)
+    return np.asarray(scores * (max(agreement.mean(), 0) / (agreement.var() + 1e-3)))
