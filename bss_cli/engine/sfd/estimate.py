@@ -27,20 +27,20 @@ Stretch = tuple[int, slice]  # an output, and its samples that enter a pair
 
 
 def lagged_sfd(outputs: Array, lag: int, estimator: Estimator, smoothing: Smoothing) -> Array:
-    """β_m of eq. 57 for m = `lag`: each output's mean over the pairs (y_i(n), y_j(n − m)) that it is in."""
+    """β_m of eq. 57 for m = `lag`: each output's sum over the pairs (y_i(n), y_j(n − m)) that it is in."""
     total = np.zeros_like(outputs)
     for first, second in _pairs(outputs, lag):
         pair = np.array([outputs[first], outputs[second]])
         sfd = ESTIMATORS[estimator](standardise(pair), smoothing) / pair.std(axis=1, keepdims=True)
         total[first] += sfd[0]
         total[second] += sfd[1]
-    return np.asarray(total / (len(outputs) - 1))
+    return total
 
 
-def lagged_information(outputs: Array, lags: Iterable[int], smoothing: Smoothing) -> float:
+def lagged_information(outputs: Array, lags: Iterable[int]) -> float:
     """J of eq. 49, summed over the pairs of outputs, in nats."""
     return sum(
-        pham_information(standardise(np.array([outputs[first], outputs[second]])), smoothing)
+        pham_information(standardise(np.array([outputs[first], outputs[second]])), Smoothing())
         for lag in lags
         for first, second in _pairs(outputs, lag)
     )

@@ -1,16 +1,15 @@
-"""Fitting by the papers' joint estimators, over lagged pairs of outputs, with a blind stop."""
+"""Fitting by the papers' joint estimators, over lagged pairs of outputs."""
 
-import math
-from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from bss_cli.choices import Estimator, Method
+from bss_cli.choices import Estimator
 from bss_cli.engine.arrays import Array
-from bss_cli.engine.convergence import Convergence
 from bss_cli.engine.problem import Problem, Solution
 from bss_cli.engine.sfd.estimate import lagged_information
 from bss_cli.engine.sfd.smoothing import PAPER_BINS, Smoothing
+from bss_cli.engine.waveform.pairwise_descent import STAGE, Descent
 from bss_cli.engine.waveform.pairwise_steps import Rule, lag_reach
 from bss_cli.engine.waveform.pairwise_tones import line_share
 from bss_cli.engine.waveform.system import System
@@ -24,15 +23,32 @@ TONAL_SHARE = 0.97  # of the whitened energy, so that hum over other sources doe
 STEP = 0.1  # the papers' usual μ
 CURVE_STEP = 0.02  # the papers' 0.2 diverges
 KNOT_INTERVALS = 10  # fewer cannot follow a saturating sensor, and more learn the noise
-STEPS_AT_LEAST = 5  # in an iteration, so that one with few lags still moves far enough to judge
-ITERATIONS = 200
-EVIDENCE = 0.5  # nats over the whole block: what one more parameter gains on pure noise
-CALM_ITERATIONS = 4
-MOST_RETREATS = 20  # halvings in a row, which cut the step a millionfold
+SWEEPS = 200
+TURNS = 4  # of a pair of outputs, within the right angle after which they only swap
+ALIGNING_PASSES = 3  # over all pairs; one leaves six outputs in a local minimum
+SCOUT_SWEEPS = 8  # after these, a start that is bound for a false minimum has fallen behind
+CLEAR_LEAD = 0.003  # nats a lag by which a turned start must beat the plain one; less is sampling error
 
 
 def check_pairing(estimator: Estimator, channels: int, taps: int, curved: bool) -> None:
-    pass
+    """Refuse a named estimator where it cannot work, and say what to use."""
+    if estimator is Estimator.AUTO:
+        return
+    if channels > MOST_CHANNELS:
+        raise BssError(
+            f"--estimator {estimator} needs a joint density for every pair of outputs, and takes at most "
+            f"{MOST_CHANNELS} channels, not {channels}. Use --estimator auto, or choose fewer with --channels"
+        )
+    if taps > MOST_TAPS:
+        raise BssError(
+            f"--estimator {estimator} needs a joint density for every lag, and takes at most {MOST_TAPS} "
+            f"taps, not {taps}. Use --estimator auto, or fewer --taps"
+        )
+    if curved and estimator is Estimator.POLYNOMIAL:
+        raise BssError(
+            "--estimator polynomial cannot fit sensor curves: it estimates the marginal and joint scores "
+            "separately and coarsely, so the curves would learn its errors. Use --estimator auto or pham"
+        )
 
 
 def is_tonal(signals: Array) -> bool:
@@ -42,61 +58,60 @@ def is_tonal(signals: Array) -> bool:
 
 def fit_pairwise(problem: Problem, settings: Settings, taps: int, curved: bool) -> Solution:
     """Minimise eq. 49 by `settings.method`. The estimator `auto` stands for the one that suits tones."""
-    estimator = settings.estimator
-    if estimator is Estimator.AUTO:
-        estimator = Estimator.PHAM if curved else Estimator.POLYNOMIAL
-    smoothing = Smoothing(settings.bins or PAPER_BINS, settings.bandwidth)
-    rule = Rule(
-        settings.method, estimator, settings.step or STEP, settings.curve_step or CURVE_STEP, smoothing
-    )
-    reach = lag_reach(taps) if settings.lags is None else settings.lags
     kept = problem.unbroken(taps - 1)
-    intervals = (settings.knots or KNOT_INTERVALS) if curved else None
-    start = System.start(problem.signals, taps, intervals).whitened()
-    descent = _Descent(problem, kept, np.arange(-reach, reach + 1), rule, settings)
-    system, convergence = descent.run(start)
-    return system.solution(convergence)
-
-
-@dataclass(frozen=True)
-class _Descent:
-    problem: Problem
-    kept: Array
-    lags: Array
-    rule: Rule
-    settings: Settings
-
-    def run(self, system: System) -> tuple[System, Convergence]:
-        """Sweep the lags, halving the step whenever a sweep gains nothing of note and undoing one that loses."""
-        convergence = Convergence(
-            "mutual information of output pairs, nats", self.settings.iterations or ITERATIONS
+    reach = lag_reach(taps) if settings.lags is None else settings.lags
+    if 2 * reach >= kept.sum():
+        raise BssError(
+            f"{kept.sum()} usable samples are too few for lags up to {reach}. Use fewer --lags or --taps"
         )
-        convergence.begin("descent")
-        rng = np.random.default_rng(self.settings.seed)
-        tolerance = EVIDENCE / self.kept.sum()
-        rule, value, retreats = self.rule, self._information(system), 0
-        while retreats < MOST_RETREATS:
-            moved, reached = self._sweep(system, rule, rng)
-            if reached > value - tolerance:
-                rule = rule.slowed(0.5)
-            if reached > value + tolerance:
-                retreats += 1
-                continue
-            system, value, retreats = moved, reached, 0
-            if convergence.finished(value, tolerance, CALM_ITERATIONS):
-                return system, convergence
-        raise BssError("the fit diverged. Try a smaller --step, or --estimator auto")
+    rule, lags, limit = _rule(settings), range(-reach, reach + 1), settings.iterations or SWEEPS
+    intervals = (settings.knots or KNOT_INTERVALS) if curved else None
+    white = System.start(problem.signals, taps, intervals).whitened()
+    scouts = [Descent(start, rule, lags, kept, limit, settings.seed) for start in _starts(white, kept)]
+    for scout in scouts:
+        _run(scout, SCOUT_SWEEPS, problem)
+    best = min(scouts, key=lambda scout: scout.information / len(lags) - CLEAR_LEAD * (scout is scouts[0]))
+    _run(best, limit, problem)
+    return best.system.solution(best.convergence)
 
-    def _sweep(self, system: System, rule: Rule, rng: np.random.Generator) -> tuple[System, float]:
-        """A step at each lag in random order, and the criterion after them: infinite if they blew up."""
-        lags = rng.permutation(np.tile(self.lags, math.ceil(STEPS_AT_LEAST / len(self.lags))))
-        try:
-            with np.errstate(over="raise", invalid="raise", divide="raise"):
-                for lag in lags:
-                    system = rule.advance(system, lag, self.kept).normalised()
-                return system, self._information(system)
-        except (FloatingPointError, np.linalg.LinAlgError):
-            return system, math.inf
 
-    def _information(self, system: System) -> float:
-        return lagged_information(system.outputs[:, self.kept], self.lags, Smoothing())
+def _run(descent: Descent, sweeps: int, problem: Problem) -> None:
+    for sweep in range(sweeps):
+        if descent.finished:
+            return
+        problem.progress(STAGE, sweep / sweeps)
+        descent.advance()
+
+
+def _starts(white: System, kept: Array) -> list[System]:
+    """Rotations of the white outputs, since fitted models do have local minima (Remark 2).
+
+    Two outputs get every turn. More get the plain start, and one with each pair at its most independent turn.
+    """
+    if len(white.taps) == 2:
+        return _turns(white, [0, 1])
+    aligned = white
+    for pair in ALIGNING_PASSES * [list(pair) for pair in combinations(range(len(white.taps)), 2)]:
+        turns = _turns(aligned, pair)
+        aligned = turns[np.argmin([lagged_information(turn.outputs[pair][:, kept], [0]) for turn in turns])]
+    return [white, aligned]
+
+
+def _turns(system: System, pair: list[int]) -> list[System]:
+    """The system with a pair of its outputs rotated by evenly spaced angles, the first being 0."""
+    systems = []
+    for angle in np.arange(TURNS) * np.pi / (2 * TURNS):
+        taps, cos, sin = system.taps.copy(), np.cos(angle), np.sin(angle)
+        taps[pair] = np.tensordot([[cos, sin], [-sin, cos]], taps[pair], 1)
+        systems.append(system.with_taps(taps))
+    return systems
+
+
+def _rule(settings: Settings) -> Rule:
+    return Rule(
+        settings.method,
+        Estimator.PHAM if settings.estimator is Estimator.AUTO else settings.estimator,
+        settings.step or STEP,
+        settings.curve_step or CURVE_STEP,
+        Smoothing(settings.bins or PAPER_BINS, settings.bandwidth),
+    )
