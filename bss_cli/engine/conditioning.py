@@ -1,15 +1,16 @@
 """From a recording as it came to a well-posed problem."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bss_cli.engine.arrays import Array, Signals, Span, runs
-from bss_cli.engine.clipping import clipped_mask
+from bss_cli.engine.arrays import Array, Signals, Span, runs, standardise
+from bss_cli.engine.clipping import clipped_mask, clipping_limits
 from bss_cli.engine.excerpts import survey
 from bss_cli.engine.outcome import Condition
 from bss_cli.engine.problem import Problem, Progress
+from bss_cli.engine.refill import refill, refill_pays
 from bss_cli.engine.spikes import spike_mask
 from bss_cli.errors import BssError
 
@@ -24,15 +25,24 @@ STEP_SAMPLES = 4000  # enough to meet a converter's smallest step
 
 @dataclass(frozen=True)
 class Conditioned:
-    """A `Problem`, and how it relates to the recording: its signals are (readings − centre) / scale."""
+    """A `Problem`, and how it relates to the recording."""
 
     problem: Problem
     readings: Array  # every channel, at the problem's samples
     used: list[int]  # the channels that the problem holds
-    centre: Array
-    scale: Array
     mean: Array  # of every channel, over the whole recording
     condition: Condition
+    limits: Array | None = None  # the clipping limits, if the readings were refilled beyond them
+
+    def refilled(self) -> "Conditioned":
+        """With clipped samples refilled, if there are any and a trial shows that these signals allow it."""
+        limits, rate = clipping_limits(self.readings), self.problem.rate
+        if not refill_pays(self.readings, limits, rate):
+            return self
+        self.problem.progress("refilling clipped samples", 0)
+        readings = refill(self.readings, limits, rate)
+        problem = replace(self.problem, signals=standardise(readings[self.used]))
+        return replace(self, problem=problem, readings=readings, limits=limits)
 
 
 def condition(signals: Signals, rate: float | None, names: Sequence[str], progress: Progress) -> Conditioned:
@@ -56,8 +66,7 @@ def condition(signals: Signals, rate: float | None, names: Sequence[str], progre
     readings, positions = _keep(readings, positions, ~spiked)
     _check_length(readings.shape, " that are not silent")
 
-    centre = readings.mean(axis=1)
-    centred = readings - centre[:, None]
+    centred = readings - readings.mean(axis=1, keepdims=True)
     # In two steps, so that no square overflows or vanishes at an extreme scale.
     peak = np.where(np.ptp(readings, axis=1) > 0, abs(centred).max(axis=1), np.inf)
     centred /= peak[:, None]
@@ -75,7 +84,7 @@ def condition(signals: Signals, rate: float | None, names: Sequence[str], progre
     problem = Problem(centred[used] if redundant else centred, rate, seams, progress)
     clipped = clipped_mask(readings).mean(axis=1).tolist()
     state = Condition(found.gaps, spikes, found.excerpts, len(positions), redundant, clipped)
-    return Conditioned(problem, readings, used, centre[used], peak[used] * spread[used], found.mean, state)
+    return Conditioned(problem, readings, used, found.mean, state)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

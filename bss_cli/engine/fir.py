@@ -50,5 +50,10 @@ class Fir:
         hop = size - history
         padded = np.pad(signals, ((0, 0), (history - self.lead, self.lead + -samples % hop)))
         segments = np.lib.stride_tricks.sliding_window_view(padded, size, axis=1)[:, ::hop]
-        spectra = np.einsum("oif,isf->osf", np.fft.rfft(self.taps, size), np.fft.rfft(segments))
-        return np.fft.irfft(spectra)[:, :, history:].reshape(len(self.taps), -1)[:, :samples]
+        spectra = np.fft.rfft(segments, norm="ortho")  # scaled, numpy keeps to the signals' precision
+        response = np.fft.rfft((self.taps * size**0.5).astype(spectra.real.dtype), size, norm="ortho")
+        filtered = response[:, 0, None] * spectra[0]
+        for channel in range(1, len(signals)):
+            filtered += response[:, channel, None] * spectra[channel]
+        outputs = np.fft.irfft(filtered, norm="ortho")
+        return outputs[:, :, history:].reshape(len(self.taps), -1)[:, :samples]

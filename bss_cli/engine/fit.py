@@ -24,12 +24,13 @@ def fit(
     names = channels or [f"channel_{n + 1}" for n in range(signals.shape[0])]
     with threadpool_limits(1):  # the thread count changes the last bits
         data = condition(signals, rate, names, progress)
+        data = data.refilled() if settings.model.curved else data
         problem = data.problem
         model = settings.model
         if model is Model.AUTO:
             model = Model.CONVOLUTIVE if (rate or 0) >= 8000 else Model.INSTANTANEOUS
         taps = settings.taps if model.filtered else 1
-        if (taps or 0) > 32 or (taps is None and problem.signals.shape[1] > 50000):
+        if (taps or 0) > 32 or (taps is None and problem.signals.shape[1] > 60000):
             from bss_cli.engine.spectral.room import fit_room
 
             solution = fit_room(problem, settings, taps, model.curved)

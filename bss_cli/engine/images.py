@@ -10,7 +10,7 @@ from bss_cli.engine.arrays import Array
 from bss_cli.engine.conditioning import Conditioned, twin_of
 from bss_cli.engine.curves import Curve, apply_curves
 from bss_cli.engine.fir import Fir
-from bss_cli.engine.problem import Solution
+from bss_cli.engine.problem import Solution, straighten
 from bss_cli.engine.separator import Separator
 from bss_cli.engine.spectral.transform import power, stft
 
@@ -34,8 +34,7 @@ def source_images(
     curves = _recording_curves(data, solution.curves)
     straightened = apply_curves(curves, data.readings)
     offset = straightened.mean(axis=1) if curves else data.mean
-    signals = apply_curves(solution.curves, data.problem.signals)
-    signals = signals - signals.mean(axis=1, keepdims=True) if curves else signals
+    signals = straighten(solution.curves, data.problem.signals)
     to_channels = _to_channels(signals, straightened, data.used)
 
     fir = solution.unmixing
@@ -63,7 +62,14 @@ def source_images(
     unmixing[:, data.used] = scaled.taps / np.diag(to_channels[data.used])[:, None]
     mixing = _bank(_relative(inverse[:, :, order], gains, heard_at, to_channels), solution.taper)
     separator = Separator(
-        model, tuple(names), data.problem.rate, offset, curves, Fir(unmixing, scaled.lead), mixing
+        model,
+        tuple(names),
+        data.problem.rate,
+        offset,
+        curves,
+        Fir(unmixing, scaled.lead),
+        mixing,
+        data.limits,
     )
     return Images(separator, (energy.sum(axis=0)[order] / energy.sum()).tolist(), heard_at.tolist())
 
@@ -133,9 +139,9 @@ def _bank(response: Array, taper: Array | None) -> Fir:
     """The filters with this response: tapered, or else cut to where they have died away."""
     if len(response) == 1:
         return Fir(response.transpose(1, 2, 0))
-    fir = Fir.from_response(response)
     if taper is not None:
-        return Fir(fir.taps * taper, fir.lead)
+        return Fir.from_response(response, taper)
+    fir = Fir.from_response(response)
     peaks = abs(fir.taps).max(axis=2, keepdims=True)
     energy = np.cumsum(((fir.taps / np.where(peaks > 0, peaks, 1)) ** 2).sum(axis=(0, 1)))
     first, last = np.searchsorted(energy, energy[-1] * np.array([LOST_ENERGY, 1 - LOST_ENERGY]))

@@ -56,5 +56,12 @@ class Solution:
     taper: Array | None = None  # for filters known only on their own FFT grid: makes them linear
 
     def outputs(self, signals: Array) -> Array:
-        straightened = apply_curves(self.curves, signals)
-        return self.unmixing(straightened - straightened.mean(axis=1, keepdims=True))
+        return self.unmixing(straighten(self.curves, signals))
+
+
+def straighten(curves: tuple[Curve, ...], signals: Array) -> Array:
+    """Centred signals through their curves, and centred again: what the unmixing takes."""
+    if not curves:
+        return signals
+    straightened = apply_curves(curves, signals)
+    return np.asarray(straightened - straightened.mean(axis=1, keepdims=True))

@@ -9,6 +9,7 @@ from bss_cli.choices import Model
 from bss_cli.engine.arrays import Array, Signals, block_spans
 from bss_cli.engine.curves import Curve, apply_curves
 from bss_cli.engine.fir import Fir
+from bss_cli.engine.refill import refill, refill_reach
 from bss_cli.errors import BssError
 
 BLOCK_MARGINS = 4  # a block is at least this many margins long, so that little is filtered twice
@@ -28,6 +29,8 @@ class Separator:
     curves: tuple[Curve, ...]  # one for each channel, or none
     unmixing: Fir  # (sources, channels, taps)
     mixing: Fir  # (channels, sources, taps)
+    limits: Array | None = None  # (channels, 2): samples at these are refilled first; infinite if not clipped
+    unused: tuple[str, ...] = ()  # channels of the fitted recording that were left out
 
     @property
     def source_count(self) -> int:
@@ -65,11 +68,16 @@ class Separator:
                 f"the separator needs {len(self.channels)} channels as (channels, samples), "
                 f"but the signals have shape {signals.shape}"
             )
+        if self.limits is not None:
+            margin += refill_reach(self.rate)
         for start, stop in block_spans(signals, BLOCK_MARGINS * margin):
             first = max(start - margin, 0)
             block = np.asarray(signals[:, first : stop + margin], float)
             missing = ~np.isfinite(block)
-            centred = apply_curves(self.curves, np.where(missing, 0, block)) - self.offset[:, None]
+            block = np.where(missing, self.offset[:, None], block)
+            if self.limits is not None:
+                block = refill(block, self.limits, self.rate)
+            centred = apply_curves(self.curves, block) - self.offset[:, None]
             centred[missing] = 0
             result = system(centred)
             result[:, missing.any(axis=0)] = np.nan

@@ -27,7 +27,9 @@ def align(products: Products, unmixing: Array) -> Array:
     rows = np.ascontiguousarray(unmixing.transpose(2, 0, 1))
     for local in (False, True):
         for _ in range(PASSES):
-            order = best_orders(_trusted(_activity_match(activity, local)) + _trusted(_direction_match(direction)))
+            order = best_orders(
+                _trusted(_activity_match(activity, local)) + _trusted(_direction_match(direction))
+            )
             moved = np.flatnonzero((order != np.arange(len(unmixing))).any(axis=1))
             for values in (activity, direction, rows):
                 values[moved] = values[moved[:, None], order[moved]]

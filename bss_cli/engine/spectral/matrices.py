@@ -6,6 +6,9 @@ With the bins last, every operation is a few long vector loops rather than a lib
 import numpy as np
 
 from bss_cli.engine.arrays import Array
+from bss_cli.engine.spectral.transform import power
+
+WHITENING_FLOOR = 1e-7  # of a bin's power: directions under it hold only rounding
 
 
 def product(left: Array, right: Array) -> Array:
@@ -36,6 +39,12 @@ def orthonormalise(rows: Array, floor: Array | float) -> tuple[Array, Array]:
             rows[later] -= overlap * rows[row]
             transform[later] -= overlap * transform[row]
     return rows, transform
+
+
+def whiten(spectra: Array) -> tuple[Array, Array]:
+    """(channels, frames, bins) made orthonormal over the frames of each bin, and the matrices that do it."""
+    level = power(spectra).sum(axis=(0, 1)) / len(spectra)
+    return orthonormalise(spectra, WHITENING_FLOOR * (level + WHITENING_FLOOR * level.mean()))
 
 
 def inverse(matrices: Array) -> Array:

@@ -6,10 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from bss_cli.engine.arrays import Array
-from bss_cli.engine.spectral.matrices import inverse, orthonormalise
-from bss_cli.engine.spectral.transform import power
+from bss_cli.engine.spectral.matrices import inverse, whiten
 
-WHITENING_FLOOR = 1e-7  # of a bin's power: directions under it hold only rounding
 LOADING = 1e-5  # of a covariance's mean diagonal: keeps single precision positive definite
 CHUNK_VALUES = 2**15  # cells of one channel that are multiplied at a time, to stay in cache
 
@@ -30,9 +28,7 @@ class Products:
     def of(cls, spectra: Array) -> "Products":
         """From (channels, frames, bins)."""
         channels, frames, bins = spectra.shape
-        level = power(spectra[0]).sum(axis=0)
-        floor = WHITENING_FLOOR * (level + WHITENING_FLOOR * level.mean())
-        white, whitening = orthonormalise(spectra, floor)
+        white, whitening = whiten(spectra)
         values = np.empty((bins, channels**2, frames), np.float32)
         step = max(CHUNK_VALUES // frames, 1)
         for start in range(0, bins, step):

@@ -7,6 +7,7 @@ import numpy as np
 from bss_cli.engine.arrays import Array
 
 SLOWEST_AUDIO_RATE = 4000
+SPARSE_FRAME_SECONDS = 0.064  # the frame in which speech fills the fewest cells
 
 
 def hann(frame: int) -> Array:
