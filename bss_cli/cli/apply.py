@@ -41,4 +41,4 @@ def apply(
 
     with reported_errors():
         options = load_config(ApplyOptions, None, flags)
-        run_and_print(Application.prepare(separator, options), inputs, join=options.join)
+        run_and_print(inputs, options, lambda: Application.prepare(separator, options))

@@ -1,7 +1,7 @@
 """Run a batch and tell the user how it went, by JSON lines or a summary, and by the exit status."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,37 @@ import typer
 from bss_cli.choices import Verdict
 from bss_cli.cli.console import INPUT_FAILED, NOT_SEPARATED, print_error, progress_bar
 from bss_cli.cli.summary import print_summary
+from bss_cli.errors import BssError, UsageError
 from bss_cli.report.text import printable
 from bss_cli.workflows.batch import Failure, Outcome, Success, Task, run_batch
 from bss_cli.workflows.jobs import Job, plan_jobs
+from bss_cli.workflows.options import BatchOptions
 
 
-def run_and_print(task: Task, inputs: Sequence[Path], *, join: bool, strict: bool = False) -> None:
+def run_and_print(
+    inputs: Sequence[Path], options: BatchOptions, prepare: Callable[[], Task], *, strict: bool = False
+) -> None:
+    jobs = plan_jobs(inputs, options.out, join=options.join)
+    try:
+        task = prepare()
+    except BssError as error:  # a file that every input needs is at fault
+        if options.json_lines and not isinstance(error, UsageError):
+            for job in jobs:
+                _print_json_line(job, Failure(str(error)))
+        raise
+    outcomes = _run_aloud(task, jobs)
+    if not (options.json_lines or options.quiet):
+        print_summary(jobs, outcomes)
+    reports = [outcome.report for outcome in outcomes if isinstance(outcome, Success)]
+    if len(reports) < len(jobs):
+        raise typer.Exit(INPUT_FAILED)
+    if strict and any(report["verdict"] != Verdict.SEPARATED for report in reports):
+        raise typer.Exit(NOT_SEPARATED)
+
+
+def _run_aloud(task: Task, jobs: Sequence[Job]) -> list[Outcome]:
+    """The outcomes, with progress, errors and JSON lines printed as they come."""
     options = task.options
-    jobs = plan_jobs(inputs, options.out, join=join)
     outcomes: list[Outcome] = []
     with progress_bar(quiet=options.quiet) as bar:
 
@@ -36,14 +59,8 @@ def run_and_print(task: Task, inputs: Sequence[Path], *, join: bool, strict: boo
                 if isinstance(outcome, Failure):
                     print_error(_complaint(job, outcome))
                 if options.json_lines:
-                    print(json.dumps(_json_line(job, outcome), allow_nan=False), flush=True)
-    if not (options.json_lines or options.quiet):
-        print_summary(jobs, outcomes)
-    reports = [outcome.report for outcome in outcomes if isinstance(outcome, Success)]
-    if len(reports) < len(jobs):
-        raise typer.Exit(INPUT_FAILED)
-    if strict and any(report["verdict"] != Verdict.SEPARATED for report in reports):
-        raise typer.Exit(NOT_SEPARATED)
+                    _print_json_line(job, outcome)
+    return outcomes
 
 
 def _complaint(job: Job, failure: Failure) -> str:
@@ -51,14 +68,16 @@ def _complaint(job: Job, failure: Failure) -> str:
     return printable(failure.message if failure.message.startswith(path) else f"{path}: {failure.message}")
 
 
-def _json_line(job: Job, outcome: Outcome) -> dict[str, Any]:
+def _print_json_line(job: Job, outcome: Outcome) -> None:
     line: dict[str, Any] = {"input": str(job.paths[0])}
     if isinstance(outcome, Failure):
-        return line | {"status": "error", "error": outcome.message}
-    return line | {
-        "status": "ok",
-        "output": str(job.folder),
-        "verdict": outcome.report.get("verdict"),
-        "seconds": {stage: round(seconds, 6) for stage, seconds in outcome.seconds.items()},
-        "skipped": outcome.skipped,
-    }
+        line |= {"status": "error", "error": outcome.message}
+    else:
+        line |= {
+            "status": "ok",
+            "output": str(job.folder),
+            "verdict": outcome.report.get("verdict"),
+            "seconds": {stage: round(seconds, 6) for stage, seconds in outcome.seconds.items()},
+            "skipped": outcome.skipped,
+        }
+    print(json.dumps(line, allow_nan=False), flush=True)

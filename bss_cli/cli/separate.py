@@ -54,11 +54,12 @@ def separate(
         Path | None, flag(OUTPUT, "Where each input gets its folder. Default: separated.", metavar="DIR")
     ] = None,
     force: shared.Force = None,
-    no_html: Annotated[bool | None, flag(OUTPUT, "Skip report.html.", "--no-html")] = None,
+    no_html: Annotated[bool | None, flag(OUTPUT, "Skip report.html.", "--no-html/--html")] = None,
     json: shared.Json = None,
     quiet: shared.Quiet = None,
     strict: Annotated[
-        bool | None, flag(OUTPUT, "Exit with status 3 unless every verdict is 'separated'.", "--strict")
+        bool | None,
+        flag(OUTPUT, "Exit with status 3 unless every verdict is 'separated'.", "--strict/--no-strict"),
     ] = None,
     jobs: shared.Jobs = None,
     scheduler: shared.Scheduler = None,
@@ -86,4 +87,4 @@ def separate(
 
     with reported_errors():
         options = load_config(SeparateOptions, config, flags, path_keys=("reference", "out"))
-        run_and_print(Separation.prepare(options), inputs, join=options.join, strict=options.strict)
+        run_and_print(inputs, options, lambda: Separation.prepare(options), strict=options.strict)

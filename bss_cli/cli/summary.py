@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING
 
 from bss_cli.cli.console import console, table
 from bss_cli.report.record import Report
-from bss_cli.report.text import approach, decibels, extent, listed, printable, score_notes, source_rows
+from bss_cli.report.text import (
+    approach,
+    by_reason,
+    decibels,
+    extent,
+    listed,
+    printable,
+    score_notes,
+    source_rows,
+)
 from bss_cli.workflows.batch import Failure, Outcome, Success
 from bss_cli.workflows.jobs import Job
 
@@ -33,10 +42,7 @@ def _print_result(out: "Console", job: Job, result: Success) -> None:
     report, recording = result.report, result.report["input"]
     _say(out, "Input", f"{job.paths[0]}, {extent(recording)}")
     _say(out, "Channels", listed(recording["channels"]))
-    reasons: dict[str, list[str]] = {}
-    for column in recording["set_aside"]:
-        reasons.setdefault(column["reason"], []).append(column["name"])
-    _say(out, "Not used", *(f"{listed(names)} ({reason})" for reason, names in reasons.items()))
+    _say(out, "Not used", *by_reason(recording["set_aside"]))
     if "verdict" in report:
         _print_separation(out, report)
     elif removed := report["settings"]["remove"]:

@@ -1,6 +1,7 @@
 """Settings from a TOML or YAML file and from flags, validated once by any pydantic model."""
 
 import difflib
+import os
 import re
 import reprlib
 import tomllib
@@ -59,7 +60,7 @@ def read_config(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise UsageError(f"{path}: not a valid config file: {error}") from None
     if not isinstance(values, dict):
-        raise UsageError(f"{path}: expected a `key: value` pair on each line")
+        raise UsageError(f"{path}: expected `key: value` on each line, with a space after the colon")
     if str(version := values.pop(FORMAT_KEY, FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise UsageError(f"{path}: this bss reads config format {FORMAT_VERSION}, not {version}. Upgrade bss")
     return values
@@ -111,7 +112,11 @@ def _explain(schema: type[BaseModel], detail: Mapping[str, Any], names: Mapping[
 def _anchored(value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_anchored(item, folder) for item in value]
-    return folder / Path(value).expanduser() if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    if re.search(r"[\0-\x1f]", value):  # a backslash between double quotes, as in "takes\new.wav"
+        raise UsageError(f"the path {value!r} holds a control character. Write it with / or in single quotes")
+    return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def _tidy(value: Any) -> Any:

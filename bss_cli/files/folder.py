@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -109,14 +109,15 @@ def _unchanged(path: Path, report: Mapping[str, Any]) -> bool:
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A hidden folder to write in. It replaces `folder` if the block ends without an error."""
+def staged(folder: Path, last_check: Callable[[], None] = lambda: None) -> Iterator[Path]:
+    """A hidden folder to write in. It replaces `folder` if neither the block nor `last_check` raises."""
     discard_staging(folder)
     draft = _staging(folder) / uuid.uuid4().hex  # so that two runs at once cannot mix their files
     previous = draft.with_suffix(".old")
     try:
         draft.mkdir(parents=True)
         yield draft
+        last_check()
         if folder.exists() or folder.is_symlink():
             folder.rename(previous)
         draft.rename(folder)

@@ -4,7 +4,7 @@ import math
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ def run_record(
             "set_aside": [{"name": name, "reason": reason} for name, reason in recording.set_aside],
         },
         "settings": dict(settings),
-        "versions": versions(),
+        "versions": _versions(),
         "warnings": list(recording.warnings),
     }
 
@@ -93,8 +93,8 @@ def with_fit(record: Report, fit: Fit, scores: Sequence[SourceScore] = ()) -> Re
     return dict(record | _plain(found))
 
 
-def versions() -> dict[str, str]:
-    libraries = {name: import_module(name).__version__ for name in LIBRARIES}
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in LIBRARIES}
     return {"bss": __version__, "python": platform.python_version(), **libraries}
 
 

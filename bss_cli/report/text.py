@@ -5,17 +5,27 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 SCORES = {"snr_db": "SNR", "si_sdr_db": "SI-SDR", "sdr_db": "SDR", "sir_db": "SIR", "sar_db": "SAR"}
+MEANINGS = {
+    "separated": "The outputs look independent of each other, so each should hold one source.",
+    "partial": "Some sources came apart, but not all of them, or not cleanly.",
+    "failed": "The outputs are still mixtures. Do not take them for the sources.",
+}
 NAMES_SHOWN = 32  # of a list of channels; report.json holds them all
 REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
 def printable(text: object) -> str:
-    """The text with what could steer a terminal, or cannot be encoded, spelled as an escape."""
+    """The text, with escapes in place of what could steer a terminal or cannot be encoded."""
 
     def steers(char: str) -> bool:
-        return unicodedata.category(char) in ("Cc", "Cs") or unicodedata.bidirectional(char) in REORDERING
+        return (
+            unicodedata.category(char) in ("Cc", "Cs", "Cn") or unicodedata.bidirectional(char) in REORDERING
+        )
 
-    return "".join(ascii(char)[1:-1] if steers(char) else char for char in str(text))
+    plain = str(text)
+    if plain.isprintable():
+        return plain
+    return "".join(ascii(char)[1:-1] if steers(char) else char for char in plain)
 
 
 def decibels(value: float | None) -> str:
@@ -25,6 +35,14 @@ def decibels(value: float | None) -> str:
 def listed(names: Sequence[str]) -> str:
     more = len(names) - NAMES_SHOWN
     return ", ".join(names[:NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def by_reason(columns: Sequence[Mapping[str, str]]) -> list[str]:
+    """A report's list of columns and why each was left out, as one line for each reason."""
+    groups: dict[str, list[str]] = {}
+    for column in columns:
+        groups.setdefault(column["reason"], []).append(column["name"])
+    return [f"{listed(names)} ({reason})" for reason, names in groups.items()]
 
 
 def extent(recording: Mapping[str, Any]) -> str:
@@ -64,5 +82,6 @@ def score_notes(report: Mapping[str, Any]) -> list[str]:
 
 
 def _with_gain(source: Mapping[str, Any], field: str) -> str:
-    gain = source[field.removesuffix("_db") + "_gain_db"]
+    """A mixture has no artefacts, so a gain in SAR over it says nothing."""
+    gain = None if field == "sar_db" else source[field.removesuffix("_db") + "_gain_db"]
     return decibels(source[field]) + ("" if gain is None else f" ({gain:+.1f})")

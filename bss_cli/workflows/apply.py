@@ -1,11 +1,14 @@
 """`bss apply` for one recording: write its sources, or its channels without some of them."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bss_cli.engine.problem import Progress
+import numpy as np
+
+from bss_cli.engine.arrays import Array
 from bss_cli.engine.separator import Separator
 from bss_cli.errors import BssError, UsageError
 from bss_cli.files import folder as folders
@@ -14,9 +17,12 @@ from bss_cli.files.recording import Recording
 from bss_cli.files.separator import load_separator
 from bss_cli.files.write import write_cleaned, write_sources
 from bss_cli.report.record import Report, run_record
-from bss_cli.workflows.jobs import Job
+from bss_cli.report.text import listed
+from bss_cli.workflows.batch import Work
 from bss_cli.workflows.options import ApplyOptions, Reading
-from bss_cli.workflows.streams import same_rate, tracked
+from bss_cli.workflows.streams import tracked, unchosen
+
+RATE_JITTER = 0.01  # a rate from time stamps differs this much between two exports of one instrument
 
 
 @dataclass(frozen=True)
@@ -43,28 +49,74 @@ class Application:
     def is_done(self, folder: Path, report: Report) -> bool:
         return report.get("settings") == self.settings
 
-    def run(self, job: Job, sha256: str, progress: Progress) -> tuple[Report, Mapping[str, float]]:
-        separator, removed = self.separator, [number - 1 for number in self.options.remove]
-        recording = self._read(job)
-        report = run_record(self.command, job.paths, sha256, recording, self.settings)
+    def run(self, work: Work) -> tuple[Report, float]:
+        separator, options = self.separator, self.options
+        recording = _read_matching(separator, work.paths, options)
+        _check_rate(separator, recording)
+        if options.remove:
+            blocks = separator.remove_blocks(recording.signals, [number - 1 for number in options.remove])
+            written, write = _with_other_channels(recording, work.paths, options), write_cleaned
+            blocks = _overlaid(written, recording.channels, blocks)
+        else:
+            blocks, written, write = separator.apply_blocks(recording.signals), recording, write_sources
+        report = run_record(self.command, work.paths, work.sha256, recording, self.settings)
         report["model"] = separator.model.value
-        with folders.staged(job.folder) as draft:
-            if removed:
-                blocks = separator.remove_blocks(recording.signals, removed)
-                write_cleaned(draft, recording, tracked(blocks, recording, progress))
-            else:
-                write_sources(
-                    draft, recording, tracked(separator.apply_blocks(recording.signals), recording, progress)
-                )
-            folders.write_report(draft, report)
-        return report, {"fit": 0.0}
-
-    def _read(self, job: Job) -> Recording:
-        options, separator = self.options, self.separator
-        recording = read_recording(job.paths, options.channels or separator.channels, options.rate)
-        if not same_rate(separator.rate, recording.rate):
-            raise BssError(
-                f"it is sampled at {recording.rate:g} Hz, but the separator was fitted at {separator.rate:g} Hz. "
-                "Resample it, or fit a separator to it with bss separate"
+        if separator.model.filtered and separator.rate and not recording.rate:
+            report["warnings"].append(
+                f"The input's rate is unknown, and is taken to be {separator.rate:g} Hz."
             )
+        with work.output as folder:
+            write(folder, written, tracked(blocks, recording, work.progress))
+            folders.write_report(folder, report)
+        return report, 0.0
+
+
+def _read_matching(separator: Separator, paths: Sequence[Path], options: Reading) -> Recording:
+    """The separator's channels: those of its names, or those that --channels puts in their places."""
+    needed = f"the separator needs {len(separator.channels)} channels ({listed(separator.channels)})"
+    remedy = "List the ones to use, in that order, with --channels, or fit a separator with bss separate"
+    try:
+        recording = read_recording(paths, options.channels or separator.channels, options.rate)
+    except BssError as error:
+        if options.channels:
+            raise
+        offered = read_recording(paths, (), options.rate).channels  # raises if the file itself is at fault
+        if set(separator.channels) <= set(offered):
+            raise
+        raise BssError(f"{needed}, but the input has {len(offered)} ({listed(offered)}). {remedy}") from error
+    if len(recording.channels) != len(separator.channels):
+        raise BssError(f"{needed}, but --channels lists {len(recording.channels)}. List one for each")
+    strangers = [name for name in unchosen(recording) if name not in getattr(separator, "unused", ())]
+    if strangers and not options.channels:
+        raise BssError(f"{needed}, but the input also has {listed(strangers)}. {remedy}")
+    return recording
+
+
+def _check_rate(separator: Separator, recording: Recording) -> None:
+    fitted, found = separator.rate, recording.rate
+    if fitted and found and not math.isclose(fitted, found, rel_tol=0 if recording.is_audio else RATE_JITTER):
+        raise BssError(
+            f"its sample rate is {found:g} Hz, but the separator was fitted at {fitted:g} Hz. "
+            "Resample it, or fit a separator with bss separate"
+        )
+
+
+def _with_other_channels(recording: Recording, paths: Sequence[Path], options: Reading) -> Recording:
+    """The recording with the signals that the separator does not use, so that `cleaned` loses none."""
+    if not (recording.is_audio or unchosen(recording)):
         return recording
+    whole = read_recording(paths, (), options.rate)
+    if missing := [name for name in recording.channels if name not in whole.channels]:
+        whole = read_recording(paths, [*whole.channels, *missing], options.rate)
+    return whole
+
+
+def _overlaid(whole: Recording, channels: Sequence[str], blocks: Iterable[Array]) -> Iterator[Array]:
+    """The whole recording in blocks, with these channels taken from `blocks`."""
+    rows = [whole.channels.index(name) for name in channels]
+    start = 0
+    for block in blocks:
+        merged = np.array(whole.signals[:, start : start + block.shape[1]], float)
+        merged[rows] = block
+        start += block.shape[1]
+        yield merged

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -15,10 +16,20 @@ from bss_cli.errors import BssError
 from bss_cli.files import folder as folders
 from bss_cli.report.record import Report
 from bss_cli.workflows.jobs import Job
-from bss_cli.workflows.options import Running
+from bss_cli.workflows.options import BatchOptions
 
 # BLAS limits and matplotlib's settings belong to the process, and a Dask worker may have many threads.
 _ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Work:
+    """One recording, as a task gets it."""
+
+    paths: Sequence[Path]
+    sha256: str
+    output: AbstractContextManager[Path]  # entered once there is something to write
+    progress: Progress
 
 
 class Task(Protocol):
@@ -28,7 +39,7 @@ class Task(Protocol):
     def command(self) -> str: ...
 
     @property
-    def options(self) -> Running: ...
+    def options(self) -> BatchOptions: ...
 
     @property
     def also_reads(self) -> Sequence[Path]: ...
@@ -36,8 +47,8 @@ class Task(Protocol):
     def is_done(self, folder: Path, report: Report) -> bool:
         """Whether this earlier result for the same input is what `run` would write."""
 
-    def run(self, job: Job, sha256: str, progress: Progress) -> tuple[Report, Mapping[str, float]]:
-        """Write the job's folder. Returns its report, and the seconds that its stages took."""
+    def run(self, work: Work) -> tuple[Report, float]:
+        """Write the result. Returns its report, and the seconds that the fit took."""
 
 
 @dataclass(frozen=True)
@@ -109,10 +120,14 @@ def _run(task: Task, job: Job, progress: Progress) -> Success:
         earlier = folders.intact_report(job.folder, task.command, sha256)
         if earlier and task.is_done(job.folder, earlier):
             return Success(earlier, {"fit": 0.0, "total": time.perf_counter() - start}, skipped=True)
-    if not task.options.force:
-        folders.check_replaceable(job.folder, task.command, sha256)
-    report, seconds = task.run(job, sha256, progress)
-    return Success(report, {**seconds, "total": time.perf_counter() - start})
+
+    def check() -> None:
+        if not task.options.force:
+            folders.check_replaceable(job.folder, task.command, sha256)
+
+    check()  # and again at the end, since the user or another run may have written there meanwhile
+    report, fit_seconds = task.run(Work(job.paths, sha256, folders.staged(job.folder, check), progress))
+    return Success(report, {"fit": fit_seconds, "total": time.perf_counter() - start})
 
 
 def _refusals(jobs: Sequence[Job], also_read: Sequence[Path]) -> dict[Job, Failure]:

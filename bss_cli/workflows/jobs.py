@@ -1,6 +1,7 @@
 """From the paths that were typed to one job for each recording, each with its own output folder."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ def _normalised(path: Path) -> Path:
 
 
 def _search(folder: Path, out: Path) -> Iterator[Path]:
-    for path in sorted(folder.iterdir()):
+    for path in sorted(folder.iterdir(), key=_natural_order):
         if path.name.startswith("."):
             continue
         if not path.is_dir():
@@ -50,6 +51,11 @@ def _search(folder: Path, out: Path) -> Iterator[Path]:
                 yield path
         elif not (path.is_symlink() or path.resolve() == out.resolve() or read_report(path)):
             yield from _search(path, out)
+
+
+def _natural_order(path: Path) -> tuple[str, str]:
+    """mic2 before mic10, since the order of joined files is the order of the channels."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name), path.name
 
 
 def _folder_names(files: list[Path]) -> list[Path]:

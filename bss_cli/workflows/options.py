@@ -16,9 +16,11 @@ def _as_list(value: Any) -> Any:
 def _as_words(value: Any) -> Any:
     """Text such as `1, 2` or `"x, left", y` is split at its commas. A list is taken item by item."""
     if isinstance(value, str):
-        value = [
-            word.strip() for row in csv.reader(value.splitlines(), skipinitialspace=True) for word in row
-        ]
+        try:
+            rows = list(csv.reader(value.splitlines(), skipinitialspace=True))
+        except csv.Error as error:
+            raise ValueError(f"should be a list with commas: {error}") from None
+        value = [word.strip() for row in rows for word in row]
     return [str(item) if isinstance(item, int) else item for item in _as_list(value) if item != ""]
 
 
@@ -32,10 +34,8 @@ class Reading(BaseModel):
     rate: float | None = Field(default=None, gt=0)
 
 
-class Running(BaseModel):
-    """How a batch runs and reports. None of these changes a byte of a result."""
-
-    model_config = Reading.model_config
+class BatchOptions(Reading):
+    """How a batch runs and reports. None of the fields added here changes a byte of a result."""
 
     out: Path = Path("separated")
     force: bool = False
@@ -46,7 +46,7 @@ class Running(BaseModel):
     quiet: bool = False
 
 
-class SeparateOptions(Running, Reading, Settings):
+class SeparateOptions(BatchOptions, Settings):
     reference: Annotated[tuple[Path, ...], BeforeValidator(_as_list)] = ()
     no_html: bool = False
     strict: bool = False
@@ -59,6 +59,6 @@ class SeparateOptions(Running, Reading, Settings):
         return self.model_dump(mode="json", include={*Settings.model_fields, *Reading.model_fields})
 
 
-class ApplyOptions(Running, Reading):
+class ApplyOptions(BatchOptions):
     out: Path = Path("applied")
     remove: Annotated[tuple[PositiveInt, ...], BeforeValidator(_as_words)] = ()

@@ -9,6 +9,7 @@ from typing import Any
 from bss_cli.engine.arrays import Signals
 from bss_cli.engine.fit import fit
 from bss_cli.engine.metrics import SourceScore, score_sources
+from bss_cli.engine.outcome import Fit
 from bss_cli.engine.problem import Progress
 from bss_cli.engine.separator import Separator
 from bss_cli.errors import BssError
@@ -19,9 +20,9 @@ from bss_cli.files.recording import Recording
 from bss_cli.files.separator import save_separator
 from bss_cli.files.write import write_sources
 from bss_cli.report.record import Report, run_record, with_fit
-from bss_cli.workflows.jobs import Job
+from bss_cli.workflows.batch import Work
 from bss_cli.workflows.options import SeparateOptions
-from bss_cli.workflows.streams import SourcesOnDemand, same_rate, tracked
+from bss_cli.workflows.streams import sources_on_demand, tracked
 
 
 @dataclass(frozen=True)
@@ -43,25 +44,38 @@ class Separation:
         wanted = [folders.CONFIG] if self.options.no_html else [folders.CONFIG, folders.PAGE]
         return report.get("settings") == self.settings and all((folder / name).is_file() for name in wanted)
 
-    def run(self, job: Job, sha256: str, progress: Progress) -> tuple[Report, Mapping[str, float]]:
-        options = self.options
-        recording = read_recording(job.paths, options.channels, options.rate)
+    def run(self, work: Work) -> tuple[Report, float]:
+        options, progress = self.options, work.progress
+        recording = read_recording(work.paths, options.channels, options.rate)
         references = _read_references(self.also_reads, recording)
         start = time.perf_counter()
         found = fit(recording.signals, options.fit_settings(), recording.rate, recording.channels, progress)
-        seconds = {"fit": time.perf_counter() - start}
+        seconds = time.perf_counter() - start
 
         scores = [] if references is None else _score(found.separator, recording, references, progress)
-        record = run_record(self.command, job.paths, sha256, recording, self.settings)
+        record = run_record(self.command, work.paths, work.sha256, recording, self.settings)
         report = with_fit(record, found, scores)
-        blocks = tracked(found.separator.apply_blocks(recording.signals), recording, progress)
-        config = config_text(options.shaping() | {"reference": [str(path) for path in self.also_reads]})
-        with folders.staged(job.folder) as draft:
-            write_sources(draft, recording, blocks)
-            save_separator(found.separator, draft / folders.SEPARATOR)
-            (draft / folders.CONFIG).write_text(config, encoding="utf-8")
-            folders.write_report(draft, report)
+        with work.output as folder:
+            self._write(folder, recording, found, report, progress)
         return report, seconds
+
+    def _write(
+        self, folder: Path, recording: Recording, found: Fit, report: Report, progress: Progress
+    ) -> None:
+        blocks = tracked(found.separator.apply_blocks(recording.signals), recording, progress)
+        if self.options.no_html:
+            write_sources(folder, recording, blocks)
+        else:
+            from bss_cli.report.page import Page  # its libraries take half a second to load
+
+            progress("drawing the report", 0)
+            page = Page(recording, found)
+            write_sources(folder, recording, page.watch(blocks))
+            (folder / folders.PAGE).write_text(page.html(report), encoding="utf-8", newline="\n")
+        save_separator(found.separator, folder / folders.SEPARATOR)
+        config = config_text(self.options.shaping() | {"reference": list(map(str, self.also_reads))})
+        (folder / folders.CONFIG).write_text(config, encoding="utf-8", newline="\n")
+        folders.write_report(folder, report)
 
 
 def _read_references(paths: Sequence[Path], recording: Recording) -> Signals | None:
@@ -73,7 +87,7 @@ def _read_references(paths: Sequence[Path], recording: Recording) -> Signals | N
     except BssError as error:
         raise BssError(f"--reference {', '.join(path.name for path in paths)}: {error}") from error
     theirs, ours = references.signals.shape[1], recording.signals.shape[1]
-    if recording.is_audio and not same_rate(references.rate, recording.rate):
+    if recording.is_audio and references.rate not in (None, recording.rate):
         raise BssError(
             f"it is at {recording.rate:g} Hz but the references at {references.rate:g}. Resample them"
         )
@@ -91,4 +105,4 @@ def _score(
             "Give one reference for each source, or set --sources"
         )
     progress("scoring", 0)
-    return score_sources(SourcesOnDemand(separator, recording.signals), references, recording.signals)
+    return score_sources(sources_on_demand(separator, recording.signals), references, recording.signals)

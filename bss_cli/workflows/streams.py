@@ -1,36 +1,22 @@
 """What `separate` and `apply` share in passing a recording through a separator."""
 
-import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from bss_cli.engine.arrays import Array, Signals
 from bss_cli.engine.problem import Progress
 from bss_cli.engine.separator import Separator
-from bss_cli.files.recording import Recording
-
-# A rate measured from time stamps wanders by this much between two exports of one instrument.
-RATE_TOLERANCE = 0.01
+from bss_cli.files.recording import OnDemand, Recording
 
 
-@dataclass(frozen=True)
-class SourcesOnDemand:
-    """The sources as `Signals`, so that scoring an hour of them takes no more memory than a minute."""
+def sources_on_demand(separator: Separator, signals: Signals) -> Signals:
+    """The sources, computed where they are read, so that scoring an hour of them takes flat memory."""
 
-    separator: Separator
-    signals: Signals
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.separator.source_count, self.signals.shape[1]
-
-    def __getitem__(self, index: tuple[slice, slice], /) -> Array:
-        start, stop, _ = index[1].indices(self.shape[1])
-        margin = self.separator.unmixing.length
+    def read(start: int, stop: int) -> Array:
+        margin = separator.unmixing.length
         first = max(start - margin, 0)
-        return self.separator.apply(self.signals[:, first : stop + margin])[
-            index[0], start - first : stop - first
-        ]
+        return separator.apply(signals[:, first : stop + margin])[:, start - first : stop - first]
+
+    return OnDemand((separator.source_count, signals.shape[1]), read)
 
 
 def tracked(blocks: Iterable[Array], recording: Recording, progress: Progress) -> Iterator[Array]:
@@ -42,6 +28,6 @@ def tracked(blocks: Iterable[Array], recording: Recording, progress: Progress) -
         yield block
 
 
-def same_rate(one: float | None, other: float | None) -> bool:
-    """Whether two sample rates agree, as far as both are known."""
-    return one is None or other is None or math.isclose(one, other, rel_tol=RATE_TOLERANCE)
+def unchosen(recording: Recording) -> list[str]:
+    """The file's signals that were not asked for."""
+    return [name for name, reason in recording.set_aside if reason == "not chosen"]
