@@ -1,32 +1,181 @@
-"""Reading a recording from any supported file."""
+"""Reading a recording: any supported file, or several joined, cut down to the chosen channels."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
+from bss_cli.engine.arrays import BLOCK_VALUES, Array, Signals
 from bss_cli.errors import BssError
-from bss_cli.files.recording import Recording
+from bss_cli.files.columns import Role
+from bss_cli.files.recording import Column, Contents, OnDemand, Recording, check_width, distinct, find_column
+from bss_cli.files.table import read_array, read_table
+
+AUDIO_SUFFIXES = (
+    *(".wav", ".wave", ".bwf", ".amb", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".mp2"),
+    *(".aif", ".aiff", ".aifc", ".caf", ".au", ".snd", ".sph", ".nist", ".voc", ".sf", ".ircam", ".paf"),
+    *(".avr", ".htk", ".iff", ".svx", ".pvf", ".sd2", ".sds", ".wve", ".xi"),
+)
+EDF_SUFFIXES = (".edf", ".bdf")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".lvm", ".npy")
+HELD_VALUES = 2 * BLOCK_VALUES  # a recording up to this size is read once and held in memory
+JOINED_RATES_WITHIN = 1e-3  # rates from time columns carry their jitter
+LISTED_NAMES = 12
 
 
 def is_recording(path: Path) -> bool:
-    return path.suffix.lower() in (".wav", ".flac", ".ogg", ".mp3", ".csv")
+    """Whether a file in a folder of inputs counts as one, by its extension."""
+    return path.suffix.lower() in (*AUDIO_SUFFIXES, *EDF_SUFFIXES, *TABLE_SUFFIXES)
 
 
 def read_recording(
     paths: Sequence[Path], channels: Sequence[str] = (), rate: float | None = None
 ) -> Recording:
-    is_audio = paths[0].suffix.lower() != ".csv"
+    """The recording in one file, or in several that each hold some of its channels.
+
+    `channels` holds names, or numbers that count the file's columns from 1; without it, every signal is
+    used. `rate` is for tables, and takes the place of what a time column implies.
+    """
+    parts = []
+    for path in paths:
+        try:
+            parts.append(_read_file(path, channels, rate))
+        except BssError as error:
+            if len(paths) == 1:
+                raise
+            raise BssError(f"in {path.name}, {error}") from error
+    contents = parts[0] if len(parts) == 1 else _join(parts, paths)
+    check_width(len(contents.columns))
+    names = [f"channel_{n}" if contents.is_audio else c.name for n, c in enumerate(contents.columns, 1)]
+    columns = [replace(c, name=name) for c, name in zip(contents.columns, distinct(names), strict=True)]
+    chosen = _requested(columns, channels) if channels else _signals(columns)
+    return Recording(
+        _rows(contents.signals, chosen),
+        tuple(columns[index].name for index in chosen),
+        contents.rate,
+        contents.is_audio,
+        contents.time,
+        [
+            (column.name, column.reason or "not chosen")
+            for index, (column, name) in enumerate(zip(columns, names, strict=True))
+            if index not in chosen and (name or column.reason != Role.EMPTY)  # or a trailing separator
+        ],
+        contents.warnings,
+    )
+
+
+def _read_file(path: Path, channels: Sequence[str], rate: float | None) -> Contents:
     try:
-        if is_audio:
-            signals = np.vstack([soundfile.read(path, always_2d=True)[0].T for path in paths])
-            names = [f"channel_{n + 1}" for n in range(len(signals))]
-            rate = soundfile.info(paths[0]).samplerate
-        else:
-            names = paths[0].read_text(encoding="utf-8-sig").partition("\n")[0].split(",")
-            signals = np.loadtxt(paths[0], delimiter=",", skiprows=1, ndmin=2).T
-        rows = [names.index(name) if name in names else int(name) - 1 for name in channels or names]
-    except (OSError, ValueError, soundfile.SoundFileError) as error:
-        raise BssError(f"cannot be read: {error}") from error
-    return Recording(signals[rows], tuple(names[row] for row in rows), rate, is_audio)
+        if not path.stat().st_size:
+            raise BssError("the file is empty: copy or export it again")
+        contents = _read_format(path, channels)
+    except FileNotFoundError as error:
+        raise BssError("there is no such file: check the path") from error
+    except OSError as error:
+        raise BssError(
+            f"the file cannot be read ({error.strerror or error}): check it and its path"
+        ) from error
+    if not contents.signals.shape[1]:
+        raise BssError("the recording is empty, with a header and no samples: export it again")
+    if rate in (None, contents.rate):
+        return contents
+    if contents.is_audio or path.suffix.lower() in EDF_SUFFIXES:
+        note = f"The file's own rate of {contents.rate:g} Hz is used: --rate is for tables."
+        return replace(contents, warnings=[*contents.warnings, note])
+    return replace(contents, rate=rate)
+
+
+def _read_format(path: Path, channels: Sequence[str]) -> Contents:
+    """Each format's library is imported only when a file needs it."""
+    suffix = path.suffix.lower()
+    if suffix in AUDIO_SUFFIXES:
+        from bss_cli.files.audio import read_audio
+
+        return read_audio(path)
+    if suffix in EDF_SUFFIXES:
+        from bss_cli.files.edf import read_edf
+
+        return read_edf(path, channels)
+    return read_array(path) if suffix == ".npy" else read_table(path)
+
+
+def _join(parts: Sequence[Contents], paths: Sequence[Path]) -> Contents:
+    first = parts[0]
+    samples = first.signals.shape[1]
+    rate = next((part.rate for part in parts if part.rate), None)
+    for part, path in zip(parts, paths, strict=True):
+        problem = f"cannot join {path.name} to {paths[0].name}"
+        if part.is_audio != first.is_audio:
+            raise BssError(f"{problem}: one is audio and one is a table; convert them to one format")
+        tolerance = 0 if part.is_audio else JOINED_RATES_WITHIN
+        if rate and part.rate and not math.isclose(part.rate, rate, rel_tol=tolerance):
+            raise BssError(f"{problem}: their rates are {part.rate:g} and {rate:g} Hz; resample one of them")
+        if part.signals.shape[1] != samples:
+            raise BssError(
+                f"{problem}: their lengths are {part.signals.shape[1]} and {samples} samples; "
+                "trim them to the same start and length"
+            )
+
+    def read(start: int, stop: int) -> Array:
+        return np.vstack([part.signals[:, start:stop] for part in parts])
+
+    columns = [column for part in parts for column in part.columns]
+    time = next((part.time for part in parts if part.time), None)
+    warnings = list(dict.fromkeys(note for part in parts for note in part.warnings))
+    return Contents(OnDemand((len(columns), samples), read), columns, rate, first.is_audio, time, warnings)
+
+
+def _signals(columns: Sequence[Column]) -> list[int]:
+    """The columns that are signals. A word in one of them, or in a counter, means a damaged row."""
+    for column in columns:
+        if column.fault and column.reason in (Role.SIGNAL, Role.COUNTER):
+            raise BssError(column.fault)
+    if chosen := [index for index, column in enumerate(columns) if not column.reason]:
+        return chosen
+    found = _listed([f"{column.name!r} is {column.reason}" for column in columns])
+    raise BssError(f"the table is silent or holds no signal ({found}): name its channels with --channels")
+
+
+def _requested(columns: Sequence[Column], channels: Sequence[str]) -> list[int]:
+    names = [column.name for column in columns]
+    known = _listed([f"{number} {name!r}" for number, name in enumerate(names, 1)])
+    chosen: list[int] = []
+    for wanted in channels:
+        index = find_column(names, wanted)
+        if index is None:
+            raise BssError(f"there is no channel {wanted!r}: the file's channels are {known}")
+        column = columns[index]
+        if column.fault:
+            raise BssError(column.fault)
+        if index in chosen:
+            raise BssError(f"channel {column.name!r} is chosen twice: list each channel once")
+        # Someone who counts only the signals must not get the time separated as one.
+        if (
+            column.reason in (Role.TIME, Role.COUNTER)
+            and wanted.strip().isdecimal()
+            and wanted != column.name
+        ):
+            raise BssError(
+                f"channel {wanted} is the {column.reason} column, as numbers count every column ({known}): "
+                "choose others, or give its name to use it as a signal"
+            )
+        chosen.append(index)
+    return chosen
+
+
+def _listed(items: Sequence[str]) -> str:
+    rest = len(items) - LISTED_NAMES
+    return ", ".join(items[:LISTED_NAMES]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def _rows(signals: Signals, chosen: list[int]) -> Signals:
+    """The chosen rows: in memory if they are there already or are few, and else on demand."""
+
+    def read(start: int, stop: int) -> Array:
+        return np.ascontiguousarray(signals[:, start:stop][chosen])
+
+    if isinstance(signals, np.ndarray) or math.prod(signals.shape) <= HELD_VALUES:
+        return read(0, signals.shape[1])
+    return OnDemand((len(chosen), signals.shape[1]), read)

@@ -1,9 +1,12 @@
 """A recording, whatever file it came from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from bss_cli.engine.arrays import Signals
+from bss_cli.engine.arrays import Array, Signals
+from bss_cli.errors import BssError
+
+MAX_COLUMNS = 1024  # channels in a file, used or not: twice the densest EEG cap
 
 
 @dataclass(frozen=True)
@@ -11,11 +14,13 @@ class TimeColumn:
     """A table's time column, kept as text so that it reaches the output unchanged."""
 
     name: str
-    cells: Sequence[str]
+    cells: Sequence[str] | Array
 
 
 @dataclass(frozen=True)
 class Recording:
+    """The channels to separate, and what the user should know about how they were read."""
+
     signals: Signals  # float64, with NaN in gaps; audio is read on demand
     channels: tuple[str, ...]
     rate: float | None
@@ -23,3 +28,68 @@ class Recording:
     time: TimeColumn | None = None
     set_aside: list[tuple[str, str]] = field(default_factory=list)  # columns not used: name and reason
     warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One channel of a file, which may or may not be a signal."""
+
+    name: str
+    reason: str = ""  # why it is no signal
+    fault: str = ""  # why it cannot be used even on request
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that a reader found in a file, before any channels are chosen."""
+
+    signals: Signals  # a row for each column
+    columns: list[Column]
+    rate: float | None
+    is_audio: bool = False
+    time: TimeColumn | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class OnDemand:
+    """`Signals` that hold no samples: `read(start, stop)` fetches them as (channels, samples)."""
+
+    shape: tuple[int, ...]
+    read: Callable[[int, int], Array]
+
+    def __getitem__(self, index: tuple[slice, slice], /) -> Array:
+        rows, samples = index
+        start, stop, step = samples.indices(self.shape[1])
+        return self.read(start, max(start, stop))[rows, ::step]
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise BssError(
+            f"the file has {columns:,} columns, and the limit is {MAX_COLUMNS:,}: "
+            "export fewer channels, with a column for each channel and a row for each sample"
+        )
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with its place in the file added to each one that is empty or taken."""
+    result: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        name = name or f"column_{number}"
+        while name in result:
+            name = f"{name}_{number}"
+        result[name] = None
+    return list(result)
+
+
+def find_column(names: Sequence[str], wanted: str) -> int | None:
+    """The index of the column with this name, else this number from 1, else this name in any case."""
+    if wanted in names:
+        return names.index(wanted)
+    wanted = wanted.strip().casefold()
+    for aliases in (map(str, range(1, len(names) + 1)), map(str.casefold, names)):
+        matches = [index for index, alias in enumerate(aliases) if alias == wanted]
+        if len(matches) == 1:
+            return matches[0]
+    return None

@@ -32,6 +32,8 @@ def save_separator(separator: Separator, path: Path | str) -> None:
         arrays |= {name: bank.taps, f"{name}_lead": np.array(bank.lead)}
     for number, curve in enumerate(separator.curves, 1):
         arrays[f"curve_{number}"] = np.array([curve.readings, curve.values])
+    if separator.unused:
+        arrays["unused"] = np.array(separator.unused)
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
             # A bare ZipInfo has a fixed date.
@@ -79,7 +81,8 @@ def _separator(arrays: Arrays) -> Separator:
     mixing = _bank(arrays, "mixing", count, len(unmixing.taps))
     curved = any(name.startswith("curve_") for name in arrays)
     curves = tuple(_curve(arrays, f"curve_{number + 1}") for number in range(count if curved else 0))
-    return Separator(model, tuple(channels.tolist()), rate or None, offset, curves, unmixing, mixing)
+    unused = tuple(_field(arrays, "unused", "U", (None,)).tolist()) if "unused" in arrays else ()
+    return Separator(model, tuple(channels.tolist()), rate or None, offset, curves, unmixing, mixing, unused)
 
 
 def _bank(arrays: Arrays, name: str, outputs: int | None, inputs: int) -> Fir:

@@ -1,5 +1,6 @@
 """Writing signals a block at a time, as WAV or CSV, with the same bytes every time."""
 
+import re
 import struct
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -18,6 +19,7 @@ DIGITS = 9  # of a signal's variation: finer than any converter
 ALL_DIGITS = 17  # these give back any float64
 CELLS_AT_ONCE = 2**16  # bounds the Python objects that are alive while formatting
 FORMULA_STARTS = ("=", "+", "-", "@")
+SIGNED_TIME = re.compile(r"[-+][\d.,:]+([eE][-+]?\d+)?( ?[^\W\d]+)?")
 
 
 def write_sources(folder: Path, recording: Recording, blocks: Iterable[Array]) -> None:
@@ -58,7 +60,7 @@ def write_table(
             for start in range(0, block.shape[1], step):
                 lines = _number_lines(block[:, start : start + step])
                 if time:
-                    stamps = map(_quoted, time.cells[written : written + len(lines)])
+                    stamps = map(_time_cell, time.cells[written : written + len(lines)])
                     lines = [f"{stamp},{line}" for stamp, line in zip(stamps, lines, strict=True)]
                 file.write("\n".join(lines) + "\n")
                 written += len(lines)
@@ -101,7 +103,7 @@ def _number_lines(block: Array) -> list[str]:
         offset_digits = np.ceil(np.log10(np.maximum(-low, high) / (high - low)))
     digits = np.fmin(DIGITS + np.maximum(offset_digits, 0), ALL_DIGITS)
     line = ",".join(f"%.{count:.0f}g" for count in digits) + "\n"
-    text = (line * block.shape[1]) % tuple(block.T.ravel().tolist())
+    text: str = (line * block.shape[1]) % tuple(block.T.ravel().tolist())
     # A lone empty cell is quoted, or its row would pass for a blank line.
     return text.replace("nan", "" if len(block) > 1 else '""').splitlines()
 
@@ -109,6 +111,11 @@ def _number_lines(block: Array) -> list[str]:
 def _text_cell(text: str) -> str:
     """A cell that a spreadsheet shows as text, and never runs as a formula."""
     return _quoted("'" + text if text.lstrip().startswith(FORMULA_STARTS) else text)
+
+
+def _time_cell(text: str) -> str:
+    """As `_text_cell`, but a signed number or clock time is no formula, and stays as it is."""
+    return _quoted(text) if SIGNED_TIME.fullmatch(text) else _text_cell(text)
 
 
 def _quoted(text: str) -> str:

@@ -1,0 +1,95 @@
+"""Splitting a line of a table into cells, and reading the number or the time in a cell."""
+
+import csv
+import math
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+
+WORD = -sys.float_info.max  # the value of a cell that holds text; an empty cell is NaN
+SPACES = " "  # as a separator: any run of spaces and tabs
+MISSING = frozenset(("", "-", "--", "---", "?", ".", "na", "n/a", "#n/a", "null", "none"))
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+LABELLED = re.compile(
+    r"([^\W\d][\w .]{0,30}[:=]|[\[(])?\s*[-+−]?\d[\d.,]*(?:[eE][-+]?\d+)?([^\d.,]{0,8}|\s*m/s\^?2)"
+)
+CLOCK = re.compile(r"(?<![\d:])(\d{1,6}):(\d\d?)(?::(\d\d?))?(?:[.,:](\d+))?\s*([AaPp][Mm])?")
+DATE = re.compile(r"\d{1,4}([-/.])(?:\d\d?|[A-Za-z]{3})\1\d{1,4}")
+
+Reader = Callable[[str], float]
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of one line, without quotes or padding."""
+    if '"' not in line:
+        return line.split() if separator == SPACES else [cell.strip() for cell in line.split(separator)]
+    if separator == SPACES:
+        line = " ".join(line.split())
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def read_number(cell: str) -> float:
+    """A number with a decimal point or comma; NaN if the cell marks a missing value; else WORD."""
+    try:
+        return WORD if "_" in cell else float(cell.replace(",", "."))
+    except ValueError:
+        return _read_unusual(cell)
+
+
+@lru_cache(maxsize=1024)
+def _read_unusual(cell: str) -> float:
+    cell = cell.strip()
+    if cell.lower() in MISSING:
+        return math.nan
+    if "−" in cell:
+        return read_number(cell.replace("−", "-"))
+    grouped = GROUPED.fullmatch(cell)
+    return read_number(cell.replace(grouped[1], "")) if grouped else WORD
+
+
+def read_clock(cell: str) -> float:
+    """A date or a clock time in seconds.
+
+    Only an ISO date counts toward the value, since 01/02/2024 could be either of two days.
+    """
+    cell = cell.strip(" '[]")
+    if cell[4:5] == "-":
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(cell)
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if not (clock := CLOCK.search(cell)):
+        return math.nan if cell.lower() in MISSING else 0.0 if DATE.fullmatch(cell) else WORD
+    first, second, third, fraction, half = clock.groups()
+    if third is None and (fraction or not (half or DATE.search(cell))):
+        first, second, third = "0", first, second  # a stopwatch: minutes and seconds
+    hours = float(first) % 12 + 12 * (half.lower() == "pm") if half else float(first)
+    return 3600 * hours + 60 * float(second) + float(f"{third or 0}.{fraction or 0}")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Reads a column whose every number carries the same name or unit, as in "x:1.5" or "1.5 mV"."""
+
+    prefix: str
+    suffix: str
+
+    def __call__(self, cell: str) -> float:
+        return read_number(cell.strip().removeprefix(self.prefix).removesuffix(self.suffix))
+
+
+def choose_reader(cells: Sequence[str]) -> Reader | None:
+    """How to read a column, given some of its cells; None if most of them are text."""
+    filled = [cell for cell in cells if not math.isnan(read_number(cell))]
+    words = [cell for cell in filled if read_number(cell) == WORD]
+    if 2 * len(words) <= len(filled):
+        return read_number
+    labels = Counter(match.groups("") for match in map(LABELLED.fullmatch, words) if match)
+    (prefix, suffix), count = labels.most_common(1)[0] if labels else (("", ""), 0)
+    if 2 * count > len(filled):
+        return Labelled(prefix, suffix)
+    return read_clock if 2 * sum(read_clock(cell) != WORD for cell in words) > len(filled) else None

@@ -1,0 +1,81 @@
+"""Finding the columns' names and units among the lines above a table's samples."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bss_cli.files.cells import SPACES, WORD, Labelled, read_number, split
+from bss_cli.files.layout import COMMENT, SEPARATORS, Layout
+from bss_cli.files.timing import time_unit
+
+HEADER_ROWS = 5  # groups, names, units and the like: how far above the samples the names may stand
+UNIT = re.compile(r"[\[(].*[\])]|[munµμk]?(V|[Vv]olts?)|[munµμ][AT]|m?g|Hz|k?Pa|°.*|deg.?|%|-|\S+/s\S*")
+WIDE_GAP = re.compile(r"\s{2,}|\t")
+GAP_BEFORE_NAME = re.compile(r"\s+(?![\s(\[])")  # keeps "Time (s)" together
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]  # empty for a column that has none
+    labels: list[str]  # each name with its unit, as in "Time (ms)"
+    line: int | None  # the index of the line of names
+
+
+def find_header(preamble: Sequence[str], layout: Layout) -> Header:
+    """Of the last lines, the one with the most distinct names; of equals, the nearest to the samples."""
+    filled = [index for index, line in enumerate(preamble) if re.search(r"\w", line)]
+    rows = {index: cells for index in filled[-HEADER_ROWS:] if (cells := _heading(preamble[index], layout))}
+    if not rows:
+        return _with_cell_labels([""] * len(layout.readers), [], None, layout)
+
+    def merit(index: int) -> tuple[int, int]:
+        names = {rows[index][column] for column in layout.numeric}
+        return sum(1 + (read_number(name) == WORD) for name in names if name and not _is_unit(name)), index
+
+    line = max(rows, key=merit)
+    below = (row for index, row in rows.items() if index > line and any(map(_is_unit, row)))
+    return _with_cell_labels(rows[line], next(below, []), line, layout)
+
+
+def _with_cell_labels(names: list[str], units: list[str], line: int | None, layout: Layout) -> Header:
+    """Where the header is silent, the cells may speak: "x:1.5" has a name, and "1.5 ms" a unit."""
+    names, units = names.copy(), (units + [""] * len(names))[: len(names)]
+    for column, read in enumerate(layout.readers):
+        if isinstance(read, Labelled):
+            names[column] = names[column] or read.prefix.strip(" :=[(")
+            units[column] = units[column] or read.suffix.strip(" ;])")
+    labels = [
+        f"{name} ({unit.strip('()[]')})".strip() if unit else name
+        for name, unit in zip(names, units, strict=True)
+    ]
+    return Header(names, labels, line)
+
+
+def _heading(line: str, layout: Layout) -> list[str]:
+    """The line as a cell for each column, or nothing if it does not span the table."""
+    if comment := COMMENT.match(line):
+        line = line[comment.end() :]
+    width = len(layout.readers)
+    own = split(line, layout.separator)
+    others = [split(line, separator) for separator in SEPARATORS if separator != SPACES]
+    if layout.separator == SPACES:
+        others += [gap.split(line.strip()) for gap in (WIDE_GAP, GAP_BEFORE_NAME)]
+    elif sum(map(bool, own)) > 1 and len(own) > layout.numeric[-1]:
+        # Names may go on past the rows, for columns that are nearly always empty.
+        return [_name(cell) for cell in own + [""] * (width - len(own))]
+    for cells in (own, *others):
+        if len(cells) == width and (width == 1 or sum(map(bool, cells)) > 1):
+            return list(map(_name, cells))
+    if len(own) == width - 1 > 1 and not comment and line.startswith('"'):
+        return ["", *map(_name, own)]  # R leaves its row names without a heading
+    return []
+
+
+def _name(cell: str) -> str:
+    """Without single quotes, or the apostrophe that keeps a formula from running, and on one line."""
+    name = re.sub(r"^'(.*)'$|^'(?=[-+=@])", r"\1", cell.strip())
+    return "".join(letter if letter.isprintable() else " " for letter in name).strip()
+
+
+def _is_unit(cell: str) -> bool:
+    return bool(UNIT.fullmatch(cell) or (cell.isalpha() and time_unit(cell)) or ":mm" in cell)

@@ -1,0 +1,91 @@
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bss_cli.choices import Model
+from bss_cli.engine.curves import Curve
+from bss_cli.engine.fir import Fir
+from bss_cli.engine.separator import Separator
+from bss_cli.errors import BssError
+from bss_cli.files import separator as separator_file
+from bss_cli.files.separator import load_separator, save_separator
+
+RNG = np.random.default_rng(0)
+SIGNALS = RNG.standard_normal((3, 100))
+SEPARATOR = Separator(
+    Model.CPNL,
+    ("a", "µV", "c"),
+    250.0,
+    RNG.standard_normal(3),
+    tuple(Curve(np.linspace(-2, 2, n), np.linspace(-1, 1, n) ** 3) for n in (4, 6, 8)),
+    Fir(RNG.standard_normal((2, 3, 5)), 2),
+    Fir(RNG.standard_normal((3, 2, 4)), 1),
+    unused=("d",),
+)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("separator") / "separator.npz"
+    save_separator(SEPARATOR, path)
+    return path
+
+
+def test_a_loaded_separator_does_the_same_and_saves_the_same(saved, tmp_path):
+    loaded = load_separator(saved)
+    assert loaded.unused == ("d",)
+    assert (loaded.model, loaded.channels, loaded.rate) == (Model.CPNL, SEPARATOR.channels, 250)
+    np.testing.assert_array_equal(loaded.apply(SIGNALS), SEPARATOR.apply(SIGNALS))
+    np.testing.assert_array_equal(loaded.remove(SIGNALS, [1]), SEPARATOR.remove(SIGNALS, [1]))
+    save_separator(loaded, tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == saved.read_bytes()
+    with zipfile.ZipFile(saved) as archive:
+        assert {member.date_time[0] for member in archive.infolist()} == {1980}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format_version": 2}, "version 2.*upgrade"),
+        ({"format_version": None}, "no format_version"),
+        ({"model": "magic"}, "magic"),
+        ({"model": "auto"}, "impossible"),
+        ({"channels": np.array([{}], object)}, "pickle"),
+        ({"offset": np.zeros(2)}, "offset has the wrong shape"),
+        ({"offset": np.full(3, np.nan)}, "offset is not finite"),
+        ({"mixing": np.zeros((3, 3, 4))}, "mixing has the wrong shape"),
+        ({"unmixing_lead": 5}, "outside the filter"),
+        ({"curve_2": None}, "no curve_2"),
+        ({"curve_1": np.ones((2, 3))}, "does not rise"),
+    ],
+)
+def test_a_faulty_separator_is_refused(saved, tmp_path, change, cause):
+    with np.load(saved) as arrays:
+        changed = {name: array for name, array in {**arrays, **change}.items() if array is not None}
+    np.savez(tmp_path / "faulty.npz", **changed)
+    with pytest.raises(BssError, match=cause):
+        load_separator(tmp_path / "faulty.npz")
+
+
+def test_missing_and_oversized_files_are_refused(saved, monkeypatch):
+    with pytest.raises(BssError, match="path"):
+        load_separator(saved.with_name("gone.npz"))
+    monkeypatch.setattr(separator_file, "MAX_BYTES", 100)
+    with pytest.raises(BssError, match="unpacks"):
+        load_separator(saved)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.floats(0, 1, exclude_max=True), st.integers(1, 255))
+def test_a_changed_byte_is_refused_or_harmless(saved, place, flip):
+    content = bytearray(saved.read_bytes())
+    content[int(place * len(content))] ^= flip
+    saved.with_name("changed.npz").write_bytes(content)
+    try:
+        loaded = load_separator(saved.with_name("changed.npz"))
+    except BssError:
+        return
+    np.testing.assert_array_equal(loaded.apply(SIGNALS), SEPARATOR.apply(SIGNALS))
