@@ -17,8 +17,7 @@ from bss_cli.engine.waveform.system import System
 
 FREQUENCIES = 256  # the mean over them is exact to 1e-4 for zeros up to radius 0.985
 HALF_CIRCLE = np.r_[1, np.full(FREQUENCIES // 2 - 1, 2), 1] / FREQUENCIES
-STEEPEST = 15  # refuses log slopes beyond this, before they overflow
-ROUGHNESS = 30.0
+LONGEST_MOVE = 8  # of a log slope in one stage: refuses a wild step before it overflows
 
 
 def log_gain(taps: Array) -> tuple[float, Array]:
@@ -33,12 +32,6 @@ def log_gain(taps: Array) -> tuple[float, Array]:
     return float(HALF_CIRCLE @ gains), np.fft.irfft(inverse.conj().T)[:, :, : taps.shape[2]]
 
 
-def roughness(knots: int) -> Array:
-    """The matrix P of the penalty θᵀPθ / 2 on a curve's log slopes."""
-    bends = np.diff(np.eye(knots), 2, axis=0)
-    return np.asarray(ROUGHNESS * bends.T @ bends)
-
-
 @dataclass(frozen=True)
 class Candidate:
     """A system with a model of each of its outputs: all that J depends on."""
@@ -47,9 +40,13 @@ class Candidate:
     sources: tuple[Source, ...]
     samples: Samples
 
-    @property
+    @cached_property
     def parameters(self) -> Array:
-        return np.concatenate([self.system.parameters, *(source.whitener for source in self.sources)])
+        return np.concatenate([self.system.parameters, *self.whiteners])
+
+    @property
+    def whiteners(self) -> list[Array]:
+        return [source.whitener for source in self.sources]
 
     def unpack(self, vector: Array) -> tuple[Array, list[Array]]:
         """Views of a vector laid out as `parameters`: the system's part, and each whitener's."""
@@ -75,8 +72,8 @@ class Candidate:
 
     def objective(self, parameters: Array) -> tuple[float, Array]:
         """J and its gradient at other values of the parameters."""
-        log_slopes = self.system.unpack(self.unpack(parameters)[0])[1]
-        if any(abs(part).max() > STEEPEST for part in log_slopes):
+        log_slopes = self.system.unpack(self.unpack(parameters - self.parameters)[0])[1]
+        if any(abs(part).max() > LONGEST_MOVE for part in log_slopes):
             return math.inf, parameters
         moved = self.with_parameters(parameters)
         try:
@@ -107,13 +104,10 @@ class Candidate:
         """The rest of J, and its gradient: what the joint score would carry back to the parameters."""
         gain, gradient = log_gain(self.system.taps)
         total, gradients = -gain, [-gradient.ravel()]
-        for sensor, slopes, shares in zip(
-            self.system.sensors, self.system.slopes, self.samples.shares, strict=True
-        ):
-            cell_slopes = sensor.family.slopes @ slopes
-            bending = roughness(len(slopes)) @ np.log(slopes) / len(sensor.readings)
-            total += np.log(slopes) @ bending / 2 - shares @ np.log(cell_slopes)
-            gradients.append(bending - slopes * (shares / cell_slopes @ sensor.family.slopes))
+        for cost, slopes in zip(self.samples.curve_costs, self.system.slopes, strict=True):
+            value, gradient = cost.measure(slopes)
+            total += value
+            gradients.append(gradient)
         for source in self.sources:
             coloured = len(source.whitener) > 1
             gain, gradient = log_gain(source.whitener[None, None]) if coloured else (0.0, np.zeros(1))

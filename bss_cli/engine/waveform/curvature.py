@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bss_cli.engine.arrays import Array
-from bss_cli.engine.waveform.criterion import Candidate, roughness
+from bss_cli.engine.waveform.criterion import Candidate
 
 Solver = Callable[[Array], Array]
 
@@ -117,10 +117,8 @@ def _curve_curvature(candidate: Candidate) -> Array:
     system = candidate.system
     size = sum(map(len, system.slopes))
     matrix, start = np.zeros((size, size)), 0
-    for sensor, slopes, shares in zip(system.sensors, system.slopes, candidate.samples.shares, strict=True):
-        parts = sensor.family.slopes * slopes
-        parts /= parts.sum(axis=1, keepdims=True)
+    for cost, slopes in zip(candidate.samples.curve_costs, system.slopes, strict=True):
         own = slice(start, start + len(slopes))
-        matrix[own, own] = parts.T * shares @ parts + roughness(len(slopes)) / len(sensor.readings)
+        matrix[own, own] = cost.curvature(slopes)
         start += len(slopes)
     return matrix

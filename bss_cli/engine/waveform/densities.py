@@ -1,4 +1,4 @@
-"""Three estimates of one signal's entropy H, each with its exact derivative: the marginal score ψ = T ∂H/∂r."""
+"""Estimates of one signal's entropy H, each with its exact derivative: the marginal score ψ = T ∂H/∂r."""
 
 import math
 from dataclasses import dataclass
@@ -11,7 +11,9 @@ from bss_cli.engine.arrays import Array
 CELLS_PER_WIDTH = 3  # finer cells no longer change the score
 KERNEL = np.exp(-0.5 * (np.arange(-4 * CELLS_PER_WIDTH, 4 * CELLS_PER_WIDTH + 1) / CELLS_PER_WIDTH) ** 2)
 KERNEL /= KERNEL.sum()
-CENTRING_STEPS = 3  # of Newton's method, which starts close
+CENTRING_STEPS = 20  # at most, of Newton's method, which starts close and takes about three
+CENTRED = 1e-5  # a shift, in widths of the edge, that changes H by 1e-10
+NEGLIGIBLE = 1e-100  # keeps high powers from underflowing, which is slow
 QUIETEST = 1e-4  # no block counts as more than 40 dB under the mean, or digital silence would decide the fit
 
 
@@ -64,8 +66,7 @@ class Smooth:
         return float(shares @ loss) + math.log(cell * scale), score
 
     def curvature(self, signal: Array, samples: Array) -> Array:
-        score = self.measure(signal)[1]
-        return np.full(len(samples), score @ score / len(score))
+        return _mean_curvature(self, signal, samples)
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,12 @@ class Flat:
     def measure(self, signal: Array) -> tuple[float, Array]:
         offsets, reach, weights = self._centred(signal)
         moment = float(weights @ offsets**2) / len(signal)
+        return self.entropy(moment, reach), (weights * offsets / (moment * reach)).astype(signal.dtype)
+
+    def entropy(self, moment: float, reach: float) -> float:
+        """H, given the mean of |(r − μ) / reach|^power."""
         constant = math.lgamma(1 + 1 / self.power) + math.log(2 * reach)
-        entropy = constant + (1 + math.log(self.power * moment)) / self.power
-        return entropy, (weights * offsets / (moment * reach)).astype(signal.dtype)
+        return constant + (1 + math.log(self.power * moment)) / self.power
 
     def curvature(self, signal: Array, samples: Array) -> Array:
         offsets, reach, weights = self._centred(signal)
@@ -90,11 +94,55 @@ class Flat:
         """(r − μ) / reach at the best μ, the reach, and the former's size to the power − 2."""
         low, high = float(signal.min()), float(signal.max())
         offsets = (signal.astype(float) - (low + high) / 2) * (2 / (high - low))
-        weights = abs(offsets) ** (self.power - 2)
         for _ in range(CENTRING_STEPS):
-            offsets -= weights @ offsets / ((self.power - 1) * weights.sum())
-            weights = abs(offsets) ** (self.power - 2)
+            weights = np.maximum(abs(offsets), NEGLIGIBLE ** (1 / self.power)) ** (self.power - 2)
+            shift = weights @ offsets / ((self.power - 1) * weights.sum())
+            if abs(shift) * self.power < CENTRED:
+                break
+            offsets -= shift
         return offsets, (high - low) / 2, weights
+
+
+@dataclass(frozen=True)
+class Peaked:
+    """Laplace's density, whose cusp a kernel would blur. It is rounded over `softness` standard deviations."""
+
+    softness: float
+
+    def measure(self, signal: Array) -> tuple[float, Array]:
+        centred = signal - signal.mean()
+        sizes = centred * centred
+        sizes += self.softness**2 * sizes.mean()
+        np.sqrt(sizes, out=sizes)
+        spread, gains = float(sizes.mean()), 1 / sizes
+        score = centred * (gains + self.softness**2 * gains.mean()) / spread
+        return math.log(2 * math.e * spread), score - score.mean()
+
+    def curvature(self, signal: Array, samples: Array) -> Array:
+        return _mean_curvature(self, signal, samples)
+
+
+@dataclass(frozen=True)
+class OneSided:
+    """An exponential tail on one `side` (±1) of a hard edge, as of counts and concentrations.
+
+    The edge is a minimum made soft over `softness` standard deviations.
+    """
+
+    side: int
+    softness: float
+
+    def measure(self, signal: Array) -> tuple[float, Array]:
+        scale = self.side * float(signal.std())
+        unit = (signal.astype(float) - signal.mean()) / scale
+        weights = np.exp(np.maximum((unit.min() - unit) / self.softness, -50))
+        spread = self.softness * math.log(weights.mean() * (1 + 1 / self.softness)) - unit.min()
+        score = (1 - weights / weights.mean()) / spread
+        score += unit * (1 - score @ unit / len(unit))
+        return math.log(math.e * spread * abs(scale)), (score / scale).astype(signal.dtype)
+
+    def curvature(self, signal: Array, samples: Array) -> Array:
+        return _mean_curvature(self, signal, samples)
 
 
 @dataclass(frozen=True)
@@ -115,9 +163,15 @@ class Bursty:
         return np.asarray(1 / variances[np.minimum(samples // self.block, len(variances) - 1)])
 
     def _blocks(self, signal: Array) -> tuple[Array, Array, Array]:
-        """The signal less its blocks' means, their variances, and their sizes. The last takes the remainder."""
+        """The signal less its blocks' means, and their variances and sizes. The last takes what is left."""
         starts = self.block * np.arange(len(signal) // self.block)
         sizes = np.diff(starts, append=len(signal))
         centred = signal - np.repeat((np.add.reduceat(signal, starts) / sizes).astype(signal.dtype), sizes)
         energies = np.add.reduceat(centred * centred, starts).astype(float)
         return centred, energies / sizes + QUIETEST * energies.sum() / len(signal), sizes
+
+
+def _mean_curvature(density: Density, signal: Array, samples: Array) -> Array:
+    """E ψ′, which equals E ψ²."""
+    score = density.measure(signal)[1]
+    return np.full(len(samples), score @ score / len(score), float)

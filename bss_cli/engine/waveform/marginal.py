@@ -1,115 +1,137 @@
-"""The fit with `--estimator auto`: from the starts, through ever closer source models, to a solution."""
+"""The fit with `--estimator auto`: search an excerpt from several starts, then refine the best on it all."""
 
-from copy import deepcopy
-from dataclasses import dataclass, replace
+import math
+from dataclasses import replace
 
 import numpy as np
 
-from bss_cli.engine.convergence import Convergence
+from bss_cli.engine.arrays import standardise
 from bss_cli.engine.problem import Problem, Solution
-from bss_cli.engine.waveform.criterion import Candidate
-from bss_cli.engine.waveform.methods import DESCENTS, Descent
-from bss_cli.engine.waveform.samples import Samples, excerpt
-from bss_cli.engine.waveform.sources import Source, best_density, broad_density, predictor, whiten
+from bss_cli.engine.waveform import filters
+from bss_cli.engine.waveform.densities import Smooth
+from bss_cli.engine.waveform.run import ROUGH, Run
+from bss_cli.engine.waveform.samples import excerpt
+from bss_cli.engine.waveform.sources import best_density, nearest_shape, predictor
 from bss_cli.engine.waveform.starts import contrast_rotation, plane_rotations, turned
 from bss_cli.engine.waveform.system import System
+from bss_cli.errors import BssError
 from bss_cli.settings import Settings
 
 INTERVALS = 24
-ROUNDS = 6
-ITERATIONS = 60
-TOLERANCE = 0.01
-PREFERENCE = 0.02
+SEARCH_SAMPLES = 8192
+SEARCH_SAMPLES_PER_CHANNEL = 400
+FINAL_VALUES = 2**18
+ALIKE = 0.99
+DISTINCT = 0.9
+TIE = 10
+NEAR_SHAPE = 0.2
 DEPENDENCE = 0.003
-
-
-@dataclass
-class Run:
-    candidate: Candidate
-    descent: Descent
-    convergence: Convergence
-    loss: float = np.inf
-
-    def descend(self, stage: str, slack: float = 1, iterations: int = ITERATIONS) -> None:
-        if self.convergence.exhausted:
-            return
-        self.convergence.begin(stage)
-        channels, count = self.candidate.system.signals.shape
-        parameters = self.descent(
-            self.candidate, self.convergence, slack * TOLERANCE * channels / count, iterations
-        )
-        self.candidate = self.candidate.with_parameters(parameters)
-
-    def rewhiten(self) -> None:
-        c = self.candidate
-        system = c.system.normalised()
-        sources = []
-        for output, source in zip(system.outputs, c.sources):
-            w = predictor(output, 2 if system.length > 1 else 0)
-            sources.append(source if len(w) == len(source.whitener) else Source(w, source.density))
-        self.candidate = replace(c, system=system, sources=tuple(sources))
-
-    def choose(self, timed: bool) -> bool:
-        c = self.candidate
-        picks = [best_density(c.innovation(n), timed) for n in range(len(c.sources))]
-        self.candidate = replace(
-            c, sources=tuple(Source(s.whitener, d) for s, (_, d) in zip(c.sources, picks))
-        )
-        previous, self.loss = self.loss, sum(loss for loss, _ in picks) + c.joint_term()[0]
-        return previous - self.loss > 1e-3 * len(picks)
-
-    def refine(self, timed: bool, rounds: int) -> None:
-        self.loss = np.inf
-        for _ in range(rounds):
-            if not self.choose(timed):
-                break
-            self.descend("chosen source models")
-
-
-def begin(problem: Problem, system: System, timed: bool) -> Candidate:
-    whiteners = [predictor(y, 2 if system.length > 1 else 0) if timed else np.ones(1) for y in system.outputs]
-    sources = tuple(Source(w, broad_density(whiten(w, y))) for w, y in zip(whiteners, system.outputs))
-    return Candidate(system, sources, Samples.of(problem, system.sensors))
+TIME_GAIN = 0.01
+DEBUG = 0
 
 
 def fit_marginal(
     problem: Problem, settings: Settings, taps: int | None, curved: bool, quick: bool = False
 ) -> Solution:
-    taps = taps or 4
     plain = taps == 1 and not curved
-    signals = problem.signals.astype(np.float32) if plain else problem.signals
-    system = System.start(signals, taps, (settings.knots or INTERVALS) if curved else None).whitened()
-    if taps > 1:
-        starts = [system]
-    elif len(signals) == 2 and not quick:
-        starts = [turned(system, rotation) for rotation in plane_rotations(4)]
-    elif len(signals) == 2 and curved:
-        starts = [system]
-    else:
-        starts = [turned(system, contrast_rotation(system.outputs, np.random.default_rng(settings.seed)))]
-    runs = []
-    for start in starts:
-        run = Run(
-            begin(problem, start, not plain),
-            DESCENTS[settings.method],
-            Convergence("mutual information rate, up to a constant (nats)", settings.iterations),
-        )
-        run.descend("broad source models", 10)
-        if not plain:
-            run.rewhiten()
-        run.refine(not plain, 1 if quick else ROUNDS)
-        runs.append(run)
-    run = min(runs, key=lambda r: r.loss - PREFERENCE * (r is runs[0] and curved))
+    channels = len(problem.signals)
     if plain:
-        trial = replace(run, convergence=deepcopy(run.convergence))
-        trial.rewhiten()
-        trial.choose(True)
-        if trial.loss < run.loss - 0.01:
-            trial.descend("time structure")
-            trial.rewhiten()
-            trial.refine(True, 2)
-            check = replace(run, candidate=replace(run.candidate, system=trial.candidate.system))
-            check.choose(False)
-            if check.loss - run.loss < len(signals) * (DEPENDENCE + len(signals) / signals.shape[1]):
-                run = trial
-    return run.candidate.system.solution(run.convergence)
+        problem = replace(problem, signals=problem.signals.astype(np.float32))
+    else:
+        problem = excerpt(problem, max(FINAL_VALUES // channels, 4 * SEARCH_SAMPLES))
+    system = System.start(problem.signals, 1, (settings.knots or INTERVALS) if curved else None)
+    run = Run.begin(problem, system, settings)
+    run = run.on(excerpt(problem, max(SEARCH_SAMPLES, SEARCH_SAMPLES_PER_CHANNEL * channels)))
+    run = run.with_system(run.system.whitened())
+    doubts: tuple[str, ...] = ()
+    if taps == 1:
+        runs = search_memoryless(run, settings.seed, quick)
+        if curved:
+            runs = sorted((sharpened(r.refined(ROUGH)) for r in runs), key=lambda r: r.loss)
+            if any(likeness(runs[0], r) < DISTINCT and (r.loss - runs[0].loss) * r.count < TIE for r in runs):
+                doubts = ("tie",)
+        elif len(runs) > 1:
+            runs = sorted((r.chosen() for r in runs), key=lambda r: r.loss)
+        run = runs[0]
+    else:
+        run = search_filters(run, taps, quick)
+    run = run.on(problem).refined(*((ROUGH, 1) if quick else ()))
+    if plain:
+        run = with_time_structure(run)
+    return run.system.solution(run.convergence, doubts)
+
+
+def search_memoryless(run: Run, seed: int, quick: bool) -> list[Run]:
+    system = run.system
+    if len(system.taps) == 2 and (system.sensors or not quick):
+        rotations = plane_rotations(1 if quick else 4)
+    else:
+        rotations = [contrast_rotation(system.outputs, np.random.default_rng(seed))]
+    runs: list[Run] = []
+    for rotation in rotations:
+        start = run.with_system(turned(system, rotation))
+        start = start.modelled(list(map(predictor, start.system.outputs)) if system.sensors else None)
+        start = start.descended("broad source models")
+        if all(likeness(start, other) < ALIKE for other in runs):
+            runs.append(start)
+    return runs
+
+
+def search_filters(run: Run, taps: int | None, quick: bool) -> Run:
+    longest = taps or filters.affordable_length(run.system, filters.LONGEST_CHOSEN)
+    runs = [filters.causal_start(run, taps or min(3, longest))]
+    if not quick:
+        other = filters.two_sided_start(run, longest)
+        runs.append(filters.padded(other, taps) if taps else other)
+    runs = [r.refined(ROUGH, 2) for r in runs]
+    if DEBUG:
+        print(
+            [
+                (
+                    round(filters.description_length(r), 3),
+                    r.system.length,
+                    list(map(len, r.candidate.whiteners)),
+                )
+                for r in runs
+            ]
+        )
+    return filters.grown(min(runs, key=filters.description_length), longest)
+
+
+def likeness(first: Run, second: Run) -> float:
+    correlations = standardise(first.system.outputs) @ standardise(second.system.outputs).T / first.count
+    return float(abs(correlations).max(axis=1).min())
+
+
+def sharpened(run: Run) -> Run:
+    densities = []
+    for index, source in enumerate(run.candidate.sources):
+        innovation = run.candidate.innovation(index)
+        loss, shape = nearest_shape(innovation)
+        near = isinstance(source.density, Smooth) and loss < best_density(innovation, False)[0] + NEAR_SHAPE
+        densities.append(shape if near else source.density)
+    if densities == [source.density for source in run.candidate.sources]:
+        return run
+    trial = run.with_sources(run.candidate.whiteners, densities).descended("fixed shapes").refined(ROUGH)
+    return min(run, trial, key=lambda r: r.loss)
+
+
+def with_time_structure(run: Run) -> Run:
+    channels = len(run.system.taps)
+    trial = run.modelled(list(map(predictor, run.system.outputs)))
+    if all(len(s.whitener) == 1 and isinstance(s.density, Smooth) for s in trial.candidate.sources):
+        return run
+    before = run.candidate.objective(run.candidate.parameters)[0]
+
+    def rise(trial: Run) -> float:
+        candidate = run.with_system(trial.system).candidate
+        return candidate.objective(candidate.parameters)[0] - before
+
+    allowed = channels * (DEPENDENCE + channels / run.count)
+    trial = trial.descended("time structure", iterations=2)
+    if DEBUG:
+        print(rise(trial), allowed, rise(trial.refined()))
+    if rise(trial) > allowed:
+        return run
+    trial = trial.descended("time structure").refined()
+    return run if rise(trial) > allowed else trial

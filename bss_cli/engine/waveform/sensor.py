@@ -12,7 +12,7 @@ from bss_cli.engine.curves import CurveFamily
 FLATTEST = 1e-3  # least slope of a fitted curve, against a mean near 1: keeps the curve invertible
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sensor:
     """The readings e of a channel. A curve g is given by `slopes`, its slope at each knot."""
 

@@ -1,4 +1,4 @@
-"""The model of one source, and its choice: a filter that whitens the output, and a density for what is left."""
+"""The model of a source, and its choice: a filter that whitens the output, and a density for what is left."""
 
 import math
 from dataclasses import dataclass
@@ -6,18 +6,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss_cli.engine.arrays import Array, standardise
-from bss_cli.engine.waveform.densities import Bursty, Density, Flat, Smooth
+from bss_cli.engine.waveform.densities import Bursty, Density, Flat, OneSided, Peaked, Smooth
+
+Choice = tuple[float, Density]  # a density's expected loss on new samples, in nats, and the density
 
 WHITENER_ORDER = 10  # holds the formants of speech; numpy convolves longer filters four times slower
+SAMPLES_PER_TAP = 16  # at least, for each tap of a whitener
 WHITENING_FLOOR = 1e-5  # a whitener lifts nothing from more than 50 dB down, where rounding noise lies
 KNEES = (4.0, 1.0, 0.25)  # from a nearly even kernel to one for very heavy tails
 WIDTHS = 0.5 * 0.7 ** np.arange(9)  # kernel widths to try, in standard deviations
-SCORE_WIDENING = 1.0  # a density's slope needs a wider kernel than the density does
+SCORE_WIDENING = 1.4  # a density's slope needs a wider kernel than the density does
 BROAD_WIDTH = 0.2  # smooth enough to leave few local minima, yet it sees separate modes
-SELECTION_CELLS = 1024
-POWERS = (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+HEAVY_KURTOSIS = 3.5
+CELLS = 1024  # of the histogram on which densities are compared
+POWERS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128])
+BOXY_POWER = 16  # edges sharp enough to pin a curve down
 BLOCKS = (32, 64, 128, 256)
-BLOCK_COST = 2.5  # nats for each block's mean and variance: more than the 1 that chance gains
+FEWEST_BLOCKS = 4
+BLOCK_COST = 2.5  # nats for each block's mean and variance: well over the 1 that chance gains
+SHAPE_COST = 2  # nats for a shape's location and scale
 
 
 @dataclass(frozen=True)
@@ -27,49 +34,56 @@ class Source:
 
 
 def whiten(whitener: Array, output: Array) -> Array:
-    """r = w ∗ y, as long as y."""
+    """r = w ∗ y, as long as y. A single tap is only a scale, and is skipped."""
     if len(whitener) == 1:
         return output
     return np.convolve(output, whitener.astype(output.dtype))[: len(output)]
 
 
-def predictor(output: Array, least_order: int = 0) -> Array:
-    """The prediction-error filter of the order that BIC picks, by Levinson's recursion."""
+def predictor(output: Array, spare: int = 0) -> Array:
+    """The prediction-error filter by Levinson's recursion, `spare` taps longer than BIC would have it."""
     count, output = len(output), output.astype(float)
-    lags = np.array([output[k:] @ output[: count - k] for k in range(min(WHITENER_ORDER, count // 16) + 1)])
+    longest = min(WHITENER_ORDER, count // SAMPLES_PER_TAP)
+    lags = np.array([output[k:] @ output[: count - k] for k in range(longest + 1)])
     error = lags[0] * (1 + WHITENING_FLOOR)
     filters, costs = [np.ones(1)], [count * math.log(error)]
-    for order in range(1, len(lags)):
+    for order in range(1, longest + 1):
         longer = np.append(filters[-1], 0)
         reflection = -longer @ lags[order::-1] / error
         error *= 1 - reflection**2
         filters.append(longer + reflection * longer[::-1])
         costs.append(count * math.log(error) + order * math.log(count))
-    return filters[max(int(np.argmin(costs)), min(least_order, len(filters) - 1))]
+    return filters[min(int(np.argmin(costs)) + spare, longest)]
 
 
-def broad_density(signal: Array) -> Smooth:
-    """A kernel estimate that asks little of the signal, for outputs that are still mixtures."""
+def broad_density(signal: Array, timed: bool) -> Density:
+    """A density that asks little of the signal, for outputs that are still mixtures."""
     unit = standardise(signal)
-    knee = KNEES[1] if _kurtosis(unit) > 3.5 else KNEES[0]
-    return Smooth(knee, BROAD_WIDTH * float(np.arcsinh(unit / knee).std()))
+    knee = KNEES[1] if _kurtosis(unit) > HEAVY_KURTOSIS else KNEES[0]
+    smooth = Smooth(knee, BROAD_WIDTH * float(np.arcsinh(unit / knee).std()))
+    if not timed:
+        return smooth
+    return _least([(smooth.measure(unit)[0], smooth), *_bursty(unit, BLOCKS[2:3])])[1]
 
 
-def best_density(signal: Array, timed: bool) -> tuple[float, Density]:
-    """The density that would best predict new samples, and its loss on them in nats.
-
-    Only if `timed` may it depend on the order of the samples.
-    """
-    count, unit = len(signal), standardise(signal)
-    kurtosis = _kurtosis(unit)
-    options: list[tuple[float, Density]] = [_best_width(unit, knee) for knee in KNEES[: 2 + (kurtosis > 4)]]
-    if kurtosis < 3.3:
-        options.append(_best_power(unit))
-    if timed:
-        bursty = [Bursty(block) for block in BLOCKS if 4 * block <= count]
-        options += [(density.measure(unit)[0] + BLOCK_COST / density.block, density) for density in bursty]
-    loss, density = min(options, key=lambda option: option[0])
+def best_density(signal: Array, timed: bool) -> Choice:
+    """The density that would best predict new samples. Only if `timed` may it depend on their order."""
+    unit = standardise(signal)
+    heavy = _kurtosis(unit) > HEAVY_KURTOSIS
+    choices = [_best_width(unit, knee) for knee in (KNEES if heavy else KNEES[:2])]
+    choices += _shapes(unit, POWERS[:1] if heavy else POWERS)
+    loss, density = _least(choices + _bursty(unit, BLOCKS if timed else ()))
     return loss + math.log(signal.std()), density
+
+
+def nearest_shape(signal: Array) -> Choice:
+    """The best of the densities with a sharp feature and no freedom of shape."""
+    loss, density = _least(_shapes(standardise(signal), POWERS[POWERS >= BOXY_POWER]))
+    return loss + math.log(signal.std()), density
+
+
+def _least(choices: list[Choice]) -> Choice:
+    return min(choices, key=lambda choice: choice[0])
 
 
 def _kurtosis(unit: Array) -> float:
@@ -77,34 +91,51 @@ def _kurtosis(unit: Array) -> float:
     return float(squares @ squares) / len(unit)
 
 
-def _best_power(unit: Array) -> tuple[float, Density]:
-    best = (math.inf, Flat(POWERS[0]))
-    for density in map(Flat, POWERS):
-        loss = density.measure(unit)[0] + 2 / len(unit)
-        if loss > best[0]:
-            break
-        best = (loss, density)
-    return best
+def _bursty(unit: Array, blocks: tuple[int, ...]) -> list[Choice]:
+    densities = [Bursty(block) for block in blocks if FEWEST_BLOCKS * block <= len(unit)]
+    return [(density.measure(unit)[0] + BLOCK_COST / density.block, density) for density in densities]
 
 
-def _best_width(unit: Array, knee: float) -> tuple[float, Density]:
+def _shapes(unit: Array, powers: Array) -> list[Choice]:
+    """The densities of fixed shape. Their corners are rounded less as the samples show them better."""
+    count, low, high = len(unit), float(unit.min()), float(unit.max())
+    counts, centres = _histogram(unit, low, high)
+    choices: list[Choice] = [
+        (math.log(2 * math.e * abs(unit).mean()), Peaked(0.5 * count ** (-1 / 3))),
+        (math.log(math.e * min(-low, high)), OneSided(1 if -low < high else -1, 0.5 * count ** (-1 / 2))),
+    ]
+    for middle in (0, (low + high) / 2):
+        reach = max(middle - low, high - middle)
+        moments = np.maximum(abs(centres - middle) / reach, 0.01) ** powers[:, None] @ counts / count
+        choices += [
+            (flat.entropy(m, reach), flat)
+            for flat, m in zip(map(Flat, powers.tolist()), moments, strict=True)
+        ]
+    return [(loss + SHAPE_COST / count, density) for loss, density in choices]
+
+
+def _histogram(signal: Array, low: float, high: float) -> tuple[Array, Array]:
+    """The counts and centres of `CELLS` cells that span from `low` to `high`."""
+    cell = (high - low) * (1 + 1e-5) / CELLS
+    counts = np.bincount(((signal - low) / cell).astype(np.intp), minlength=CELLS)
+    return counts, low + (np.arange(CELLS) + 0.5) * cell
+
+
+def _best_width(unit: Array, knee: float) -> Choice:
     """The kernel width of the least leave-one-out loss, with all widths tried at once by FFT."""
-    count, warped = len(unit), np.arcsinh(unit / knee)
+    warped = np.arcsinh(unit / knee)
     spread = float(warped.std())
-    low, high = float(warped.min()) - spread, float(warped.max()) + spread
-    cell = (high - low) / SELECTION_CELLS
-    counts = np.bincount(((warped - low) / cell).astype(np.intp), minlength=SELECTION_CELLS)
-    widths = spread * WIDTHS
-    widths = widths[widths >= min(cell, widths[0])]
-    frequencies = 2 * np.pi / (high - low) * np.arange(SELECTION_CELLS // 2 + 1)
+    counts, centres = _histogram(warped, float(warped.min()) - spread, float(warped.max()) + spread)
+    cell = centres[1] - centres[0]
+    widths = np.unique(np.maximum(spread * WIDTHS, cell))
+    frequencies = 2 * np.pi * np.fft.rfftfreq(CELLS, cell)
     kernels = np.exp(-0.5 * np.minimum(np.outer(widths, frequencies) ** 2, 100))
     held = np.flatnonzero(counts)
     own = cell / (math.sqrt(2 * np.pi) * widths[:, None])
     others = np.fft.irfft(np.fft.rfft(counts) * kernels)[:, held] - own
-    centres = low + (held + 0.5) * cell
     # One sample's worth of Cauchy density, so that a lone outlier does not set the width.
-    outlier = 1 / (np.pi * (1 + (knee * np.sinh(centres)) ** 2))
-    densities = (np.maximum(others, 0) / (cell * knee * np.cosh(centres)) + outlier) / count
-    losses = -np.log(densities) @ counts[held] / count
+    outlier = 1 / (np.pi * (1 + (knee * np.sinh(centres[held])) ** 2))
+    densities = (np.maximum(others, 0) / (cell * knee * np.cosh(centres[held])) + outlier) / len(unit)
+    losses = -np.log(densities) @ counts[held] / len(unit)
     best = int(losses.argmin())
     return float(losses[best]), Smooth(knee, SCORE_WIDENING * float(widths[best]))
