@@ -55,7 +55,8 @@ def _read_unusual(cell: str) -> float:
 def read_clock(cell: str) -> float:
     """A date or a clock time in seconds.
 
-    Only an ISO date counts toward the value, since 01/02/2024 could be either of two days.
+    What is ambiguous counts as 0, and so gives no rate: 01/02/2024 may be either of two days, and 10:35 may
+    be hours or minutes.
     """
     cell = cell.strip(" '[]")
     if cell[4:5] == "-":
@@ -65,7 +66,9 @@ def read_clock(cell: str) -> float:
     if not (clock := CLOCK.search(cell)):
         return math.nan if cell.lower() in MISSING else 0.0 if DATE.fullmatch(cell) else WORD
     first, second, third, fraction, half = clock.groups()
-    if third is None and (fraction or not (half or DATE.search(cell))):
+    if third is None and not (fraction or half or DATE.search(cell)):
+        return 0.0
+    if third is None and fraction:
         first, second, third = "0", first, second  # a stopwatch: minutes and seconds
     hours = float(first) % 12 + 12 * (half.lower() == "pm") if half else float(first)
     return 3600 * hours + 60 * float(second) + float(f"{third or 0}.{fraction or 0}")

@@ -15,6 +15,7 @@ from bss_cli.files.timing import stretch_steps, time_unit, unix_unit
 TIME_NAME = re.compile(
     r"time(stamps?)?\b|\b(date|elapsed|epoch|unix|utc|clock|ticks?|ts|seconds|millis|micros|zeit|tiempo|tempo)\b"
 )
+DATE_PARTS = ("year", "month", "day", "hour", "minute", "second", "millisecond")
 COUNTER_NAME = re.compile(
     r"\b(index|idx|samples?|counter|seq|sequence|packet|frame|row|record|scan|n[or]?|id)\b"
 )
@@ -39,6 +40,7 @@ class Role(StrEnum):
 
     SIGNAL = ""
     TIME = "time"
+    DATE = "part of a date"
     COUNTER = "counter"
     MARKER = "marker"
     FLAT = "flat"
@@ -80,6 +82,8 @@ def _role(column: Array, label: str) -> Role:
         return Role.FLAT if len(column) > 1 else Role.SIGNAL
     fewer, more = sorted((np.count_nonzero(steps < 0), np.count_nonzero(steps > 0)))
     one_way = fewer <= FALLS_PER_RISE * more
+    if one_way and name in DATE_PARTS and (steps <= 0).any():
+        return Role.DATE
     measured = bool(MEASURE_NAME.search(label.lower()))
     # A bare "H" or "T_min" only looks like a unit of time.
     timed = time_unit(label) and (label.endswith((")", "]")) or _keeps_pace(numbers))
@@ -87,7 +91,7 @@ def _role(column: Array, label: str) -> Role:
         return Role.TIME
     if len(numbers) < MIN_ROWS:
         return Role.SIGNAL
-    if whole and ((one_way and COUNTER_NAME.search(name) and not measured) or _counts(numbers, steps)):
+    if whole and ((one_way and COUNTER_NAME.search(name) and not measured) or _counts(numbers)):
         return Role.COUNTER
     if one_way and _keeps_pace(numbers) and (unix_unit(numbers) or (not name and 2 * more > len(steps))):
         return Role.TIME
@@ -98,15 +102,17 @@ def _few_levels(numbers: Array) -> bool:
     return len(np.unique(numbers)) <= MARKER_CODES
 
 
-def _counts(numbers: Array, steps: Array) -> bool:
-    """Whether whole numbers go up by one, perhaps starting again at the top."""
+def _counts(numbers: Array) -> bool:
+    """Whether whole numbers go up (or, newest first, down) by one, perhaps starting again at the end."""
+    steps = np.diff(numbers)
+    steps *= np.sign(np.median(steps))
     return bool(np.mean((steps == 1) | (steps == -np.ptp(numbers))) >= COUNTING_SHARE and (steps == 1).any())
 
 
 def _keeps_pace(numbers: Array) -> bool:
     paces = stretch_steps(numbers)
     usual = np.median(paces)
-    return bool(usual > 0 and np.mean(abs(paces - usual) <= STEADY_WITHIN * usual) >= STEADY_SHARE)
+    return bool(usual and np.mean(abs(paces - usual) <= STEADY_WITHIN * abs(usual)) >= STEADY_SHARE)
 
 
 def _holds_codes(numbers: Array, steps: Array) -> bool:

@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bss_cli.errors import BssError
 from bss_cli.files.cells import SPACES, WORD, Labelled, read_number, split
 from bss_cli.files.layout import COMMENT, SEPARATORS, Layout
 from bss_cli.files.timing import time_unit
 
 HEADER_ROWS = 5  # groups, names, units and the like: how far above the samples the names may stand
 UNIT = re.compile(r"[\[(].*[\])]|[munµμk]?(V|[Vv]olts?)|[munµμ][AT]|m?g|Hz|k?Pa|°.*|deg.?|%|-|\S+/s\S*")
+NAME_LETTERS = 200  # a longer name is cut
 WIDE_GAP = re.compile(r"\s{2,}|\t")
-GAP_BEFORE_NAME = re.compile(r"\s+(?![\s(\[])")  # keeps "Time (s)" together
+GAP_BEFORE_NAME = re.compile(r"(?<!\s)\s++(?![(\[])")  # keeps "Time (s)" together
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,18 @@ def find_header(preamble: Sequence[str], layout: Layout) -> Header:
     return _with_cell_labels(rows[line], next(below, []), line, layout)
 
 
+def check_commas(above: str, row: str, layout: Layout) -> None:
+    """Refuse "1,5,2,5" under "a,b": its commas may be decimal marks as well as separators."""
+    names, cells = split(above, ","), split(row, ",")
+    too_few = 1 < len(names) < len(layout.numeric) <= 2 * len(names)
+    all_words = all(read_number(name) == WORD for name in names)
+    if too_few and all_words and all(cell.lstrip("-").isdecimal() for cell in cells):
+        raise BssError(
+            f"the header names {len(names)} columns, but the rows have {len(cells)} cells: if the numbers have "
+            "decimal commas, save the table with semicolons; if not, name every column"
+        )
+
+
 def _with_cell_labels(names: list[str], units: list[str], line: int | None, layout: Layout) -> Header:
     """Where the header is silent, the cells may speak: "x:1.5" has a name, and "1.5 ms" a unit."""
     names, units = names.copy(), (units + [""] * len(names))[: len(names)]
@@ -57,10 +71,13 @@ def _heading(line: str, layout: Layout) -> list[str]:
         line = line[comment.end() :]
     width = len(layout.readers)
     own = split(line, layout.separator)
+    filled = [cell for cell in own if cell]
     others = [split(line, separator) for separator in SEPARATORS if separator != SPACES]
     if layout.separator == SPACES:
         others += [gap.split(line.strip()) for gap in (WIDE_GAP, GAP_BEFORE_NAME)]
-    elif sum(map(bool, own)) > 1 and len(own) > layout.numeric[-1]:
+    elif len(own) > len(filled) == width and not all(own[column] for column in layout.numeric):
+        return list(map(_name, filled))  # aligned with extra tabs
+    elif len(filled) > 1 and len(own) > layout.numeric[-1]:
         # Names may go on past the rows, for columns that are nearly always empty.
         return [_name(cell) for cell in own + [""] * (width - len(own))]
     for cells in (own, *others):
@@ -73,7 +90,7 @@ def _heading(line: str, layout: Layout) -> list[str]:
 
 def _name(cell: str) -> str:
     """Without single quotes, or the apostrophe that keeps a formula from running, and on one line."""
-    name = re.sub(r"^'(.*)'$|^'(?=[-+=@])", r"\1", cell.strip())
+    name = re.sub(r"^'(.*)'$|^'(?=[-+=@])", r"\1", cell.strip())[:NAME_LETTERS]
     return "".join(letter if letter.isprintable() else " " for letter in name).strip()
 
 

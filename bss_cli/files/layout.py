@@ -59,8 +59,10 @@ class Layout:
 
 
 def holds_cells(line: str) -> bool:
-    """False for comments, blank lines and lines of bare separators."""
-    return line[:1].isdigit() or (bool(line.strip(BLANK)) and not COMMENT.match(line))
+    """False for comments, blank lines, rules and lines of bare separators."""
+    if line[:1].isdigit():
+        return True
+    return bool(line.strip(BLANK + "-:+" if "---" in line else BLANK)) and not COMMENT.match(line)
 
 
 def find_layout(lines: Sequence[str]) -> Layout:

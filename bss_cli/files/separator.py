@@ -32,6 +32,8 @@ def save_separator(separator: Separator, path: Path | str) -> None:
         arrays |= {name: bank.taps, f"{name}_lead": np.array(bank.lead)}
     for number, curve in enumerate(separator.curves, 1):
         arrays[f"curve_{number}"] = np.array([curve.readings, curve.values])
+    if separator.limits is not None:
+        arrays["limits"] = separator.limits
     if separator.unused:
         arrays["unused"] = np.array(separator.unused)
     with zipfile.ZipFile(path, "w") as archive:
@@ -82,7 +84,11 @@ def _separator(arrays: Arrays) -> Separator:
     curved = any(name.startswith("curve_") for name in arrays)
     curves = tuple(_curve(arrays, f"curve_{number + 1}") for number in range(count if curved else 0))
     unused = tuple(_field(arrays, "unused", "U", (None,)).tolist()) if "unused" in arrays else ()
-    return Separator(model, tuple(channels.tolist()), rate or None, offset, curves, unmixing, mixing, unused)
+    limits = _limits(arrays, count) if "limits" in arrays else None
+    names = tuple(channels.tolist())
+    return Separator(
+        model, names, rate or None, offset, curves, unmixing, mixing, limits=limits, unused=unused
+    )
 
 
 def _bank(arrays: Arrays, name: str, outputs: int | None, inputs: int) -> Fir:
@@ -101,7 +107,16 @@ def _curve(arrays: Arrays, name: str) -> Curve:
     return Curve(*points)
 
 
-def _field(arrays: Arrays, name: str, kind: str, shape: tuple[int | None, ...]) -> Array:
+def _limits(arrays: Arrays, count: int) -> Array:
+    limits = _field(arrays, "limits", "f", (count, 2), finite=False)
+    if not (limits[:, 0] < limits[:, 1]).all():
+        raise ValueError("its limits are out of order")
+    return limits
+
+
+def _field(
+    arrays: Arrays, name: str, kind: str, shape: tuple[int | None, ...], *, finite: bool = True
+) -> Array:
     """The array of this name, numpy kind and shape, in which None stands for any size but 0."""
     if name not in arrays:
         raise ValueError(f"it has no {name}")
@@ -109,6 +124,6 @@ def _field(arrays: Arrays, name: str, kind: str, shape: tuple[int | None, ...]) 
     fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
     if not (fits and array.nbytes and array.dtype.kind == kind):
         raise ValueError(f"{name} has the wrong shape or type")
-    if kind == "f" and not np.isfinite(array).all():
+    if finite and kind == "f" and not np.isfinite(array).all():
         raise ValueError(f"{name} is not finite")
     return array

@@ -1,4 +1,5 @@
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -46,6 +47,14 @@ def test_a_loaded_separator_does_the_same_and_saves_the_same(saved, tmp_path):
         assert {member.date_time[0] for member in archive.infolist()} == {1980}
 
 
+def test_clipping_limits_may_be_infinite(tmp_path):
+    limits = np.array([[-1, 1], [-np.inf, 2], [-np.inf, np.inf]])
+    save_separator(replace(SEPARATOR, limits=limits, rate=None), tmp_path / "clipped.npz")
+    loaded = load_separator(tmp_path / "clipped.npz")
+    np.testing.assert_array_equal(loaded.limits, limits)
+    assert loaded.rate is None
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -58,6 +67,7 @@ def test_a_loaded_separator_does_the_same_and_saves_the_same(saved, tmp_path):
         ({"offset": np.full(3, np.nan)}, "offset is not finite"),
         ({"mixing": np.zeros((3, 3, 4))}, "mixing has the wrong shape"),
         ({"unmixing_lead": 5}, "outside the filter"),
+        ({"limits": np.full((3, 2), np.nan)}, "out of order"),
         ({"curve_2": None}, "no curve_2"),
         ({"curve_1": np.ones((2, 3))}, "does not rise"),
     ],
