@@ -6,6 +6,9 @@ import typer
 
 from bss_cli import __version__
 from bss_cli.cli.apply import apply
+from bss_cli.cli.evaluate import evaluate
+from bss_cli.cli.mix import mix
+from bss_cli.cli.reproduce import reproduce
 from bss_cli.cli.separate import separate
 
 app = typer.Typer(
@@ -14,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (separate, apply):
+for command in (separate, apply, evaluate, mix, reproduce):
     app.command()(command)
 
 

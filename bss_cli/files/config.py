@@ -34,7 +34,7 @@ def load_config(
     given = {key: value for key, value in flags.items() if value is not None}
     values = read_config(path) if path else {}
     if path:
-        values |= {key: _anchored(values[key], path.parent) for key in path_keys if key in values}
+        values |= {key: _anchored(values[key], path) for key in path_keys if key in values}
     names = {key: f"{path}: {key}" for key in values} | {key: "--" + key.replace("_", "-") for key in given}
     return validate(schema, values | given, names)
 
@@ -109,14 +109,14 @@ def _explain(schema: type[BaseModel], detail: Mapping[str, Any], names: Mapping[
     return f"{place} is not a known key." + "".join(f" The nearest is '{key}'" for key in nearest)
 
 
-def _anchored(value: Any, folder: Path) -> Any:
+def _anchored(value: Any, config: Path) -> Any:
     if isinstance(value, list):
-        return [_anchored(item, folder) for item in value]
+        return [_anchored(item, config) for item in value]
     if not isinstance(value, str):
         return value
     if re.search(r"[\0-\x1f]", value):  # a backslash between double quotes, as in "takes\new.wav"
-        raise UsageError(f"the path {value!r} holds a control character. Write it with / or in single quotes")
-    return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's raises on an unknown user)
+        raise UsageError(f"{config}: {value!r} is no path. Write it with / or in single quotes")
+    return config.parent / os.path.expanduser(value)  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def _tidy(value: Any) -> Any:
@@ -139,7 +139,12 @@ def _parse_yaml(text: str) -> Any:
     """Scalars are left to pydantic, since YAML would make 8 of `010` and False of a channel named `no`."""
     import yaml
 
+    seen: set[yaml.Node] = set()
+
     def build(node: yaml.Node) -> Any:
+        if node in seen:  # a few aliases of aliases expand to billions of values
+            raise ValueError("aliases (*name) are not supported. Write the value out")
+        seen.add(node)
         if isinstance(node, yaml.MappingNode):
             return _table((build(key), build(value)) for key, value in node.value)
         if isinstance(node, yaml.SequenceNode):
@@ -147,9 +152,6 @@ def _parse_yaml(text: str) -> Any:
         return None if node.tag.endswith(":null") else node.value
 
     try:
-        # A few aliases of aliases expand to billions of values.
-        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)):
-            raise ValueError("aliases (*name) are not supported. Write the value out")
         root = yaml.compose(text, yaml.SafeLoader)
     except yaml.YAMLError as error:
         raise ValueError(str(error).replace('in "<unicode string>", ', "at ")) from None

@@ -77,6 +77,7 @@ def with_fit(record: Report, fit: Fit, scores: Sequence[SourceScore] = ()) -> Re
             "spikes": condition.spikes,
             "redundant": [{"name": channels[k], "reason": why} for k, why in condition.redundant.items()],
             "clipped": condition.clipped,
+            "refilled": separator.limits is not None,
         },
         "convergence": {
             "criterion": convergence.criterion,

@@ -20,7 +20,7 @@ from bss_cli.report.record import Report, run_record
 from bss_cli.report.text import listed
 from bss_cli.workflows.batch import Work
 from bss_cli.workflows.options import ApplyOptions, Reading
-from bss_cli.workflows.streams import tracked, unchosen
+from bss_cli.workflows.streams import tracked
 
 RATE_JITTER = 0.01  # a rate from time stamps differs this much between two exports of one instrument
 
@@ -86,7 +86,7 @@ def _read_matching(separator: Separator, paths: Sequence[Path], options: Reading
         raise BssError(f"{needed}, but the input has {len(offered)} ({listed(offered)}). {remedy}") from error
     if len(recording.channels) != len(separator.channels):
         raise BssError(f"{needed}, but --channels lists {len(recording.channels)}. List one for each")
-    strangers = [name for name in unchosen(recording) if name not in getattr(separator, "unused", ())]
+    strangers = [name for name in _unchosen(recording) if name not in separator.unused]
     if strangers and not options.channels:
         raise BssError(f"{needed}, but the input also has {listed(strangers)}. {remedy}")
     return recording
@@ -101,9 +101,14 @@ def _check_rate(separator: Separator, recording: Recording) -> None:
         )
 
 
+def _unchosen(recording: Recording) -> list[str]:
+    """The file's signals that were not asked for."""
+    return [name for name, reason in recording.set_aside if reason == "not chosen"]
+
+
 def _with_other_channels(recording: Recording, paths: Sequence[Path], options: Reading) -> Recording:
     """The recording with the signals that the separator does not use, so that `cleaned` loses none."""
-    if not (recording.is_audio or unchosen(recording)):
+    if not (recording.is_audio or _unchosen(recording)):
         return recording
     whole = read_recording(paths, (), options.rate)
     if missing := [name for name in recording.channels if name not in whole.channels]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,9 @@ class Separation:
             page = Page(recording, found)
             write_sources(folder, recording, page.watch(blocks))
             (folder / folders.PAGE).write_text(page.html(report), encoding="utf-8", newline="\n")
-        save_separator(found.separator, folder / folders.SEPARATOR)
+        left_out = tuple(name for name, _ in recording.set_aside)
+        separator = replace(found.separator, unused=left_out)
+        save_separator(separator, folder / folders.SEPARATOR)
         config = config_text(self.options.shaping() | {"reference": list(map(str, self.also_reads))})
         (folder / folders.CONFIG).write_text(config, encoding="utf-8", newline="\n")
         folders.write_report(folder, report)

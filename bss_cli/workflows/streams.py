@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from bss_cli.engine.arrays import Array, Signals
 from bss_cli.engine.problem import Progress
+from bss_cli.engine.refill import refill_reach
 from bss_cli.engine.separator import Separator
 from bss_cli.files.recording import OnDemand, Recording
 
@@ -12,7 +13,7 @@ def sources_on_demand(separator: Separator, signals: Signals) -> Signals:
     """The sources, computed where they are read, so that scoring an hour of them takes flat memory."""
 
     def read(start: int, stop: int) -> Array:
-        margin = separator.unmixing.length
+        margin = separator.unmixing.length + (0 if separator.limits is None else refill_reach(separator.rate))
         first = max(start - margin, 0)
         return separator.apply(signals[:, first : stop + margin])[:, start - first : stop - first]
 
@@ -26,8 +27,3 @@ def tracked(blocks: Iterable[Array], recording: Recording, progress: Progress) -
         progress("writing", done / recording.signals.shape[1])
         done += block.shape[1]
         yield block
-
-
-def unchosen(recording: Recording) -> list[str]:
-    """The file's signals that were not asked for."""
-    return [name for name, reason in recording.set_aside if reason == "not chosen"]

@@ -1,0 +1,78 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from commands import QUICK, bss, contents, json_lines, mixture, table, wav
+
+SEPARATOR = "separated/mix/separator.npz"
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def columns(path):
+    values = np.genfromtxt(path, delimiter=",", names=True)
+    return {name: values[name] for name in values.dtype.names}
+
+
+@pytest.mark.parametrize("model", ["instantaneous", "convolutive", "pnl", "cpnl"])
+def test_apply_gives_what_separate_gave(model):
+    bss("separate", wav("mix.wav"), "--model", model, "--no-html")
+    bss("apply", SEPARATOR, "mix.wav")
+    for name in ("mix/source_1.wav", "mix/source_2.wav"):
+        assert contents("applied")[name] == contents("separated")[name]
+
+
+def test_remove_matches_by_name_and_keeps_offsets():
+    a, b = mixture() + np.array([[100], [-7]])
+    time = np.arange(2000) / 100
+    bss("separate", table("mix.csv", "time,a,b", [time, a, b]), *QUICK)
+    bss("apply", SEPARATOR, table("swapped.csv", "time,b,a", [time, b, a]), "--remove", 2)
+    cleaned, found = columns("applied/swapped/cleaned.csv"), columns("separated/mix/sources.csv")
+    np.testing.assert_array_equal(cleaned["time"], time)
+    np.testing.assert_allclose(cleaned["a"], a - found["source_2"], atol=1e-6)
+    assert cleaned["b"].mean() == pytest.approx(b.mean())
+
+
+def test_remove_passes_unused_channels_through_in_their_places():
+    signals = np.vstack([mixture()[1], mixture(seed=1)[0], mixture()[0]])
+    bss("separate", wav("mix.wav", signals), *QUICK, "--channels", "3,1")
+    bss("apply", SEPARATOR, "mix.wav", "--remove", 1, "--remove", 2)
+    cleaned = soundfile.read("applied/mix/cleaned.wav")[0].T
+    np.testing.assert_allclose(cleaned[1], signals[1], atol=1e-6)
+    assert cleaned[[0, 2]].std(axis=1).max() < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("make", "flags", "words"),
+    [
+        (lambda: wav("other.wav", mixture(3)), (), "also has channel_3"),
+        (lambda: wav("other.wav", mixture()[0]), (), "needs 2 channels"),
+        (lambda: wav("other.wav", rate=8001), (), "8001 Hz"),
+        (lambda: wav("other.wav", mixture(3)), ("--channels", "1,2,3"), "lists 3"),
+        (lambda: table("other.csv", "a,b", mixture()), (), "has 2 (a, b)"),
+    ],
+)
+def test_an_input_that_does_not_fit_is_refused(make, flags, words):
+    bss("separate", wav("mix.wav"), *QUICK)
+    assert words in bss("apply", SEPARATOR, make(), *flags, status=1).stderr
+    assert not Path("applied").exists()
+
+
+def test_channels_put_other_columns_in_the_separators_places():
+    bss("separate", wav("mix.wav"), *QUICK)
+    bss("apply", SEPARATOR, table("other.csv", "right,left", mixture()[::-1]), "--channels", "left,right")
+    expected = soundfile.read("separated/mix/source_1.wav")[0]
+    np.testing.assert_allclose(columns("applied/other/sources.csv")["source_1"], expected, atol=1e-6)
+
+
+def test_wrong_separators_sources_and_folders_are_refused():
+    bss("separate", wav("mix.wav"), *QUICK)
+    assert "1 to 2" in bss("apply", SEPARATOR, "mix.wav", "--remove", "1,3", status=2).stderr
+    assert "--remove" in bss("apply", SEPARATOR, "mix.wav", "--remove", "0", status=2).stderr
+    assert "in use" in bss("apply", SEPARATOR, "mix.wav", "--out", "separated", "--force", status=1).stderr
+    (line,) = json_lines(bss("apply", "mix.wav", "mix.wav", "--json", status=1))
+    assert "not a separator" in line["error"]

@@ -1,0 +1,64 @@
+import base64
+import html
+import io
+import re
+import shlex
+from pathlib import Path
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+import soundfile
+from commands import bss, contents, mixture, report_of, table, wav
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def page_of(path, *flags):
+    bss("separate", path, *flags)
+    return Path("separated", path.stem, "report.html").read_text(encoding="utf-8")
+
+
+def embedded(page, media_type):
+    return [
+        base64.b64decode(text) for text in re.findall(f'"data:{re.escape(media_type)};base64,(.*?)"', page)
+    ]
+
+
+def test_an_audio_page_stands_alone_and_plays_the_sources():
+    time = np.arange(22050) / 22050
+    tones = np.sin(2 * np.pi * np.array([[440], [1230]]) * time) * np.array([[0.4], [0.2]])
+    signals = np.array([[1, 0.6], [0.5, 1]]) @ tones + 0.01 * mixture(samples=len(time))
+    page = page_of(wav("mix.wav", signals, 22050), "--model", "instantaneous")
+    assert all(target.startswith("data:") for target in re.findall(r'(?:src|href)="(.*?)"', page))
+    assert page.index(f"<strong>{report_of('separated/mix')['verdict']}") < page.index("<h2>")
+    assert len(embedded(page, "image/jpeg")) == 4
+    for sound, pitch in zip(embedded(page, "audio/mpeg")[2:], (440, 1230), strict=True):
+        clip, rate = soundfile.read(io.BytesIO(sound))
+        assert abs(np.fft.rfft(clip)).argmax() * rate / len(clip) == pytest.approx(pitch, abs=2)
+
+
+def test_names_stay_text_and_the_command_repeats_the_run():
+    names = ["<script>", "$x_{1$, 日本"]
+    path = table("it's & more.csv", f'{names[0]},"{names[1]}"', mixture())
+    page = page_of(path, "--model", "cpnl", "--taps", 2, "--channels", f'"{names[1]}",{names[0]}')
+    assert "<script" not in page
+    assert all(title in page for title in ("Mixing filters", "Sensor curves", "Convergence"))
+    for chart in embedded(page, "image/svg+xml")[:2]:
+        assert set(names) <= set(ElementTree.fromstring(chart).itertext())
+    command = shlex.split(html.unescape(re.search("<pre>(.*)</pre>", page)[1]))
+    with matplotlib.rc_context({"lines.linewidth": 9}):
+        bss(*command[1:], "--out", "again")
+    assert contents("again") == contents("separated")
+
+
+def test_a_long_recording_with_a_gap_has_a_small_page():
+    signals = mixture(samples=400_000)
+    signals[0, 200_000:204_000] = np.nan
+    page = page_of(wav("mix.wav", signals), "--model", "instantaneous", "--iterations", 2)
+    assert "25 s to 25.5 s" in page
+    assert len(page) < 800_000

@@ -1,0 +1,52 @@
+import itertools
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bss_cli.errors import UsageError
+from bss_cli.files.folder import write_report
+from bss_cli.workflows.jobs import plan_jobs
+
+OUT = Path("out")
+
+
+def folders(*names):
+    jobs = plan_jobs([Path(name) for name in names], OUT, join=False)
+    return [job.folder.relative_to(OUT).as_posix() for job in jobs]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (["deep/down/a.wav"], ["a"]),
+        (["d/x/a.wav", "d/y/a.wav"], ["x/a", "y/a"]),
+        (["a.wav", "A.csv", "b.wav"], ["a.wav", "A.csv", "b"]),
+        (["a.wav", "a/b.wav"], ["a.wav", "a/b"]),
+        (["a.wav", "x/../a.wav"], ["a"]),
+        (["...wav"], ["...wav"]),
+    ],
+)
+def test_output_folders(names, expected):
+    assert folders(*names) == expected
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.sets(st.from_regex(r"(a/|b/){0,2}[ab](\.wav|\.csv){1,2}", fullmatch=True), min_size=2))
+def test_no_result_lies_in_another(names):
+    found = folders(*names)
+    assert len(found) == len(names)
+    assert not any(Path(one).is_relative_to(other) for one, other in itertools.permutations(found, 2))
+
+
+def test_a_folder_gives_its_recordings_but_no_earlier_results(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("t10.wav", "t2.WAV", "._t2.wav", "notes.md", "sub/c.csv", "out/x.wav", "old/source_1.wav"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).touch()
+    write_report(Path("old"), {"command": "separate", "input": {"sha256": ""}})
+    assert folders(".") == ["sub/c", "t2", "t10"]
+    Path("empty").mkdir()
+    with pytest.raises(UsageError, match="no recordings"):
+        folders("empty")
