@@ -46,7 +46,7 @@ def check_commas(above: str, row: str, layout: Layout) -> None:
     all_words = all(read_number(name) == WORD for name in names)
     if too_few and all_words and all(cell.lstrip("-").isdecimal() for cell in cells):
         raise BssError(
-            f"the header names {len(names)} columns, but the rows have {len(cells)} cells: if the numbers have "
+            f"the header names {len(names)} columns, but rows have {len(cells)} cells: if the numbers have "
             "decimal commas, save the table with semicolons; if not, name every column"
         )
 
