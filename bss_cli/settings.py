@@ -1,6 +1,8 @@
 """Validated settings of a fit."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bss_cli.choices import Estimator, Method, Model
 
@@ -18,9 +20,27 @@ class Settings(BaseModel):
     seed: int = Field(default=0, ge=0)
     iterations: int | None = Field(default=None, ge=1, le=1_000_000)
     knots: int | None = Field(default=None, ge=2, le=200)
-    # These tune the papers' estimators, and do nothing for `auto`.
+    # The rest tune the papers' estimators.
     step: float | None = Field(default=None, gt=0)
     curve_step: float | None = Field(default=None, gt=0)
     lags: int | None = Field(default=None, ge=0, le=1000)
     bins: int | None = Field(default=None, ge=2, le=1000)
     bandwidth: float | None = Field(default=None, gt=0)
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.model is not Model.AUTO and self.taps and self.model.filtered != (self.taps > 1):
+            other = Model.of(filtered=self.taps > 1, curved=self.model.curved)
+            raise ValueError(
+                f"model {self.model} cannot have {self.taps} taps: use {other}, or leave out taps"
+            )
+        tuned = [
+            name
+            for name in ("step", "curve_step", "lags", "bins", "bandwidth")
+            if getattr(self, name) is not None
+        ]
+        if tuned and self.estimator is Estimator.AUTO:
+            raise ValueError(
+                f"{tuned[0]} tunes the papers' estimators: name one, such as pham, or leave it out"
+            )
+        return self

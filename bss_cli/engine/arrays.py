@@ -1,5 +1,6 @@
 """Array types, and reading signals a block at a time."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, Protocol
 
@@ -39,3 +40,8 @@ def standardise(signals: Array) -> Array:
     centred: Array = signals - signals.mean(axis=-1, keepdims=True)
     centred /= centred.std(axis=-1, keepdims=True)
     return centred
+
+
+def decibels(ratio: float) -> float:
+    """A power ratio in dB, kept finite."""
+    return 10 * math.log10(max(ratio, 1e-12))

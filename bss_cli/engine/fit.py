@@ -1,16 +1,23 @@
 """The whole fit: condition, choose, solve, scale and judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bss_cli.choices import Estimator, Model, Verdict
+from bss_cli.choices import Model
 from bss_cli.engine.arrays import Signals
-from bss_cli.engine.conditioning import condition
+from bss_cli.engine.choice import Chooser
+from bss_cli.engine.conditioning import Conditioned, condition
+from bss_cli.engine.diagnosis.verdict import diagnose
 from bss_cli.engine.images import source_images
-from bss_cli.engine.outcome import Diagnosis, Fit
+from bss_cli.engine.outcome import Fit
 from bss_cli.engine.problem import Progress, no_progress
+from bss_cli.engine.solvers import MOST_ROOM_CHANNELS, solve
+from bss_cli.errors import BssError
 from bss_cli.settings import Settings
+
+NOTABLE_CLIPPING = 1e-3  # of a channel's samples; fewer cost less than a room's own leakage
 
 
 def fit(
@@ -24,42 +31,63 @@ def fit(
     names = channels or [f"channel_{n + 1}" for n in range(signals.shape[0])]
     with threadpool_limits(1):  # the thread count changes the last bits
         data = condition(signals, rate, names, progress)
-        data = data.refilled() if settings.model.curved else data
-        problem = data.problem
-        model = settings.model
-        if model is Model.AUTO:
-            model = Model.CONVOLUTIVE if (rate or 0) >= 8000 else Model.INSTANTANEOUS
-        taps = settings.taps if model.filtered else 1
-        if (taps or 0) > 32 or (taps is None and problem.signals.shape[1] > 60000):
-            from bss_cli.engine.spectral.room import fit_room
-
-            solution = fit_room(problem, settings, taps, model.curved)
-        else:
-            tonal = False
-            if taps != 1 or settings.estimator is not Estimator.AUTO:
-                from bss_cli.engine.waveform import pairwise
-
-                tonal = pairwise.is_tonal(problem.signals)
-            if tonal or settings.estimator is not Estimator.AUTO:
-                pairwise.check_pairing(settings.estimator, len(data.used), taps or 3, model.curved)
-                solution = pairwise.fit_pairwise(problem, settings, taps or 3, model.curved)
-            else:
-                from bss_cli.engine.waveform.marginal import fit_marginal
-
-                solution = fit_marginal(problem, settings, taps, model.curved)
-        images = source_images(data, solution, model, names, settings.sources)
-        count = len(images.shares)
-        diagnosis = Diagnosis(
-            Verdict.PARTIAL, [10.0] * count, [Verdict.PARTIAL] * count, list(solution.doubts)
-        )
+        kept = settings.sources or len(data.used)
+        if kept > len(data.used):
+            raise BssError(
+                f"{kept} sources cannot be separated from {len(data.used)} independent channels. "
+                "Lower --sources, or add channels"
+            )
+        if _may_refill(data, settings.model):
+            data = data.refilled()
+        chooser = Chooser(data.problem, refilled=data.limits is not None)
+        plan, evidence = chooser.choose(settings.model, settings.taps)
+        solution = solve(data.problem, settings, plan)
+        images = source_images(data, solution, plan.model, names)
+        progress("judging the result", 0)
+        diagnosis = diagnose(images.outputs, images.shares, kept, plan, solution, chooser)
+    heard_at = images.heard_at[:kept]
     return Fit(
-        images.separator,
-        images.shares,
-        images.heard_at,
-        solution.unmixing.length,
-        [],
+        images.separator.keeping(range(kept)),
+        images.shares[:kept],
+        heard_at,
+        settings.taps or solution.unmixing.length,
+        evidence,
         solution.convergence,
         data.condition,
         diagnosis,
-        [],
+        list(_warnings(data, plan.model, heard_at, names)),
     )
+
+
+def _may_refill(data: Conditioned, model: Model) -> bool:
+    if model is not Model.AUTO:
+        return model.curved
+    return max(data.condition.clipped) > NOTABLE_CLIPPING and len(data.used) <= MOST_ROOM_CHANNELS
+
+
+def _warnings(data: Conditioned, model: Model, heard_at: list[int], names: Sequence[str]) -> Iterator[str]:
+    state = data.condition
+    if state.redundant:
+        reasons = "; ".join(f"{names[channel]} {reason}" for channel, reason in state.redundant.items())
+        yield f"The {len(names)} channels hold at most {len(data.used)} sources: {reasons}."
+    for kind, spans in (("gap", state.gaps), ("spike", state.spikes)):
+        if spans:
+            samples = sum(stop - start for start, stop in spans)
+            yield (
+                f"Left out of the fit: {len(spans)} {kind}{'s' * (len(spans) > 1)} ({samples} samples in all), "
+                f"the first at sample {spans[0][0] + 1}."
+            )
+    if any(state.clipped):
+        worst = int(np.argmax(state.clipped))
+        if data.limits is not None:
+            remedy = "They were refilled, and the sources there are estimates."
+        elif model.curved:
+            remedy = "These signals give no way to refill them: lower the recording gain."
+        else:
+            remedy = (
+                f"Lower the recording gain, or try --model {Model.of(filtered=model.filtered, curved=True)}."
+            )
+        yield f"Samples are clipped, most in {names[worst]} ({state.clipped[worst]:.2%}). {remedy}"
+    for source, channel in enumerate(heard_at, 1):
+        if channel != data.used[0]:
+            yield f"Source {source} is faint in {names[data.used[0]]}, so it is given as {names[channel]} heard it."

@@ -16,6 +16,7 @@ from bss_cli.engine.spectral.transform import power, stft
 
 FAINT_SHARE = 0.01  # 20 dB: a source so faint in the first channel is taken from another
 INVERSE_GRID = 1024  # holds the inverse of any short filter that is fit to use
+JUDGED_VALUES = 2**22
 LOST_ENERGY = 1e-7  # what may be cut from the ends of that inverse
 DEAF_SHARE = 1e-4  # bounds the gain from a source to other channels, where its own channel barely hears it
 
@@ -25,11 +26,10 @@ class Images:
     separator: Separator
     shares: list[float]
     heard_at: list[int]
+    outputs: Array  # of the fitted samples, or as many as a diagnosis needs, at any common scale
 
 
-def source_images(
-    data: Conditioned, solution: Solution, model: Model, names: Sequence[str], keep: int | None
-) -> Images:
+def source_images(data: Conditioned, solution: Solution, model: Model, names: Sequence[str]) -> Images:
     """Give each source as a channel heard it: row n of the unmixing, times entry (channel, n) of its inverse."""
     curves = _recording_curves(data, solution.curves)
     straightened = apply_curves(curves, data.readings)
@@ -43,7 +43,7 @@ def source_images(
     inverse = to_channels @ _inverse(response)  # (bins, channels, outputs)
     unit = abs(to_channels).max()  # keeps the squares in range at any scale
     energy = np.einsum("fcn,fn->cn", power(inverse / unit), _output_spectra(signals, response, grid))
-    order = np.argsort(-energy.sum(axis=0), kind="stable")[:keep]
+    order = np.argsort(-energy.sum(axis=0), kind="stable")
     shares = energy[data.used][:, order] / energy[data.used].sum(axis=1, keepdims=True)
     nearest = np.where(shares[0] < FAINT_SHARE * shares.max(axis=0), shares.argmax(axis=0), 0)
     heard_at = np.array(data.used)[nearest]
@@ -71,7 +71,10 @@ def source_images(
         mixing,
         data.limits,
     )
-    return Images(separator, (energy.sum(axis=0)[order] / energy.sum()).tolist(), heard_at.tolist())
+    outputs = Fir(scaled.taps / unit, scaled.lead)(
+        signals[:, : JUDGED_VALUES // len(signals)].astype(np.float32)
+    )
+    return Images(separator, (energy.sum(axis=0)[order] / energy.sum()).tolist(), heard_at.tolist(), outputs)
 
 
 def _recording_curves(data: Conditioned, fitted: tuple[Curve, ...]) -> tuple[Curve, ...]:

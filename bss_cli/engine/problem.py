@@ -1,11 +1,11 @@
 """What every solver is given, and what it returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from bss_cli.engine.arrays import Array, standardise
+from bss_cli.engine.arrays import Array
 from bss_cli.engine.convergence import Convergence
 from bss_cli.engine.curves import Curve, apply_curves
 from bss_cli.engine.fir import Fir
@@ -35,14 +35,6 @@ class Problem:
         for seam in (0, *self.seams):
             mask[seam : seam + history] = False
         return mask
-
-    def head(self, samples: int) -> "Problem":
-        """The same problem on its first samples only."""
-        if samples >= self.signals.shape[1]:
-            return self
-        return replace(
-            self, signals=standardise(self.signals[:, :samples]), seams=self.seams[self.seams < samples]
-        )
 
 
 @dataclass(frozen=True)

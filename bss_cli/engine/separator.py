@@ -1,7 +1,7 @@
 """The one result of every fit."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,14 @@ class Separator:
     def source_count(self) -> int:
         return len(self.unmixing.taps)
 
+    def keeping(self, sources: Sequence[int]) -> "Separator":
+        """The separator of only these sources, which count from 0."""
+        chosen = list(sources)
+        if not chosen or not all(0 <= source < self.source_count for source in chosen):
+            raise BssError(f"the separator has {self.source_count} sources: name some of those")
+        unmixing = Fir(self.unmixing.taps[chosen], self.unmixing.lead)
+        return replace(self, unmixing=unmixing, mixing=Fir(self.mixing.taps[:, chosen], self.mixing.lead))
+
     def apply(self, signals: Signals) -> Array:
         """The sources, as (sources, samples)."""
         return np.hstack(list(self.apply_blocks(signals)))
@@ -50,11 +58,8 @@ class Separator:
 
     def remove_blocks(self, signals: Signals, sources: Sequence[int]) -> Iterator[Array]:
         """`remove`, a block at a time, in flat memory."""
-        chosen = sorted(set(sources))
-        if not all(0 <= source < self.source_count for source in chosen):
-            raise BssError(f"the separator has only {self.source_count} sources: remove some of those")
-        unmixing = Fir(self.unmixing.taps[chosen], self.unmixing.lead)
-        mixing = Fir(self.mixing.taps[:, chosen], self.mixing.lead)
+        removed = self.keeping(sorted(set(sources)))
+        unmixing, mixing = removed.unmixing, removed.mixing
         sensors = tuple(curve.inverse() for curve in self.curves)
 
         def rebuild(centred: Array) -> Array:

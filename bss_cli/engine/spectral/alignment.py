@@ -11,9 +11,9 @@ from bss_cli.engine.spectral.matrices import inverse, product
 from bss_cli.engine.spectral.products import Products
 from bss_cli.engine.spectral.transform import blur, power
 
-PASSES = 4  # against the whole spectrum, and as many again against each bin's neighbourhood
+PASSES = 2  # for each kind of pattern; more change few bins
 BANDS = 32  # a neighbourhood is about two of these
-SETTLED = 0.01  # the share of bins that may still move when a pass counts as the last
+FADE = 0.85  # of a band's say, for each band further from an edge: vowels and hisses do not keep time
 TINY = 1e-12
 
 
@@ -25,16 +25,21 @@ def align(products: Products, unmixing: Array) -> Array:
     activity = _activity(powers * (gains * level).T[:, :, None])
     direction = _direction(steering * gains**-0.5)
     rows = np.ascontiguousarray(unmixing.transpose(2, 0, 1))
-    for local in (False, True):
+
+    def reorder(order: Array) -> None:
+        moved = np.flatnonzero((order != np.arange(len(unmixing))).any(axis=1))
+        for values in (activity, direction, rows):
+            values[moved] = values[moved[:, None], order[moved]]
+
+    def match_bins(near: float, whole: float) -> None:
         for _ in range(PASSES):
-            order = best_orders(
-                _trusted(_activity_match(activity, local)) + _trusted(_direction_match(direction))
-            )
-            moved = np.flatnonzero((order != np.arange(len(unmixing))).any(axis=1))
-            for values in (activity, direction, rows):
-                values[moved] = values[moved[:, None], order[moved]]
-            if len(moved) < SETTLED * len(order):
-                break
+            cues = _activity_match(activity, near, whole), _direction_match(direction)
+            reorder(best_orders(_trusted(cues[0]) + _trusted(cues[1])))
+
+    match_bins(near=0, whole=1)
+    match_bins(near=1, whole=0)
+    reorder(_joined_bands(activity))
+    match_bins(near=1, whole=0.5)
     return np.ascontiguousarray(rows.transpose(1, 2, 0))
 
 
@@ -71,15 +76,34 @@ def _activity(images: Array) -> Array:
     return _unit(images)
 
 
-def _activity_match(activity: Array, local: bool) -> Array:
+def _activity_match(activity: Array, near: float, whole: float) -> Array:
+    """Against a blend of the activity in neighbouring bins and in the whole spectrum."""
     bins, count, frames = activity.shape
-    bands = np.gcd(bins, BANDS) if local else 1
-    banded = activity.reshape(bands, -1, count, frames)
+    banded = activity.reshape(np.gcd(bins, BANDS), -1, count, frames)
     pattern = banded.mean(axis=1)
-    if bands > 1:
-        pattern = blur(pattern, axis=0) + pattern.mean(axis=0) / 2
-    scores = banded.reshape(bands, -1, frames) @ _unit(pattern).transpose(0, 2, 1)
+    pattern = near * blur(pattern, axis=0) + whole * pattern.mean(axis=0)
+    scores = banded.reshape(len(banded), -1, frames) @ _unit(pattern).transpose(0, 2, 1)
     return np.asarray(scores.reshape(bins, count, count).transpose(0, 2, 1))
+
+
+def _joined_bands(activity: Array) -> Array:
+    """Orders that mend swapped stretches of the spectrum, whose bins hold each other in the wrong place.
+
+    At each band edge in turn, everything above is reordered to match what lies just below.
+    """
+    bins, count, frames = activity.shape
+    bands = int(np.gcd(bins, 2 * BANDS))
+    patterns = activity.reshape(bands, -1, count, frames).mean(axis=1)
+    above = patterns.copy()
+    for band in reversed(range(bands - 1)):
+        above[band] += FADE * above[band + 1]
+    orders, below = [np.arange(count)], patterns[0]
+    for band in range(1, bands):
+        scores = below @ above[band].T
+        order = scores.argmax(axis=1)
+        orders.append(order if len(set(order)) == count else best_orders(scores[None])[0])
+        below = FADE * below + patterns[band, orders[-1]]
+    return np.repeat(orders, bins // bands, axis=0)
 
 
 def _direction(steering: Array) -> Array:

@@ -37,7 +37,7 @@ def cancel_leakage(problem: Problem, response: Array) -> Array:
     basis, ratios = basis.conj(), None
     for _ in range(PASSES):
         outputs = stft(Fir.from_response(response, window)(signals), short, short // 2)
-        variances = blur(blur(power(outputs), axis=2, passes=2), axis=1) + 1e-20
+        variances = local_variances(outputs)
         if ratios is None:
             ratios = np.minimum(UNDERESTIMATE * leak_ratios(variances), MOST_LEAK)
         misplaced = overlap_add(_misplaced(outputs, variances, ratios), short // 2, signals.shape[1])
@@ -46,6 +46,11 @@ def cancel_leakage(problem: Problem, response: Array) -> Array:
         ]
         response = response + product(np.array(fitted), whitening).transpose(2, 0, 1)
     return response
+
+
+def local_variances(spectra: Array) -> Array:
+    """Power averaged over the neighbouring frames and bins."""
+    return blur(blur(power(spectra), axis=2, passes=2), axis=1) + 1e-20
 
 
 def leak_ratios(variances: Array) -> Array:

@@ -68,7 +68,7 @@ class Stage:
     def step(self, method: Method, width: int) -> float:
         """Estimate the variances in bands of `width` bins, and step. Returns the criterion before the step."""
         powers, level = self.products.powers(self.unmixing, width)
-        variances = (blur(powers, axis=0) if len(powers) > 1 else powers) + VARIANCE_FLOOR
+        variances = blur(powers, axis=0) + VARIANCE_FLOOR
         some = slice(None, None, max(level.shape[1] // MONITORED_BINS, 1))
         normalised = self.unmixing[:, :, some] / np.sqrt(level[:, None, some] * powers.shape[2])
         volume = np.linalg.slogdet(normalised.transpose(2, 0, 1))[1].clip(-50).mean()

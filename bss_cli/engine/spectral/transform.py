@@ -6,7 +6,8 @@ import numpy as np
 
 from bss_cli.engine.arrays import Array
 
-SLOWEST_AUDIO_RATE = 4000
+SPEECH_RATE = 16000
+SLOWEST_AUDIO_RATE = 4000  # slower sensors get its frames, or they would have too few bins
 SPARSE_FRAME_SECONDS = 0.064  # the frame in which speech fills the fewest cells
 
 
@@ -49,6 +50,8 @@ def overlap_add(spectra: Array, hop: int, samples: int) -> Array:
 def blur(values: Array, axis: int, passes: int = 1) -> Array:
     """Binomial smoothing along an axis: each pass is (1, 2, 1) / 4, with the ends repeated."""
     moved = np.moveaxis(values, axis, 0)
+    if len(moved) < 2:
+        return values
     for _ in range(passes):
         pairs = moved[1:] + moved[:-1]
         smooth = np.empty_like(moved)
@@ -59,5 +62,5 @@ def blur(values: Array, axis: int, passes: int = 1) -> Array:
 
 
 def audio_frame(seconds: float, rate: float | None) -> int:
-    """The power of two nearest to this duration. Slow or unknown rates count as the slowest audio."""
-    return 1 << round(math.log2(seconds * max(rate or 0, SLOWEST_AUDIO_RATE)))
+    """The power of two nearest to this duration. An unknown rate counts as that of speech."""
+    return 1 << round(math.log2(seconds * max(rate or SPEECH_RATE, SLOWEST_AUDIO_RATE)))

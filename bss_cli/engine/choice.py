@@ -1,0 +1,143 @@
+"""The simplest model that explains a recording, from cheap tests on an excerpt."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from bss_cli.choices import Model
+from bss_cli.engine.arrays import decibels
+from bss_cli.engine.diagnosis.spectra import coherent_leak, is_sound
+from bss_cli.engine.diagnosis.waveforms import Innovations
+from bss_cli.engine.problem import Problem
+from bss_cli.engine.solvers import MOST_ROOM_CHANNELS, MOST_SHORT_TAPS, Plan, solve
+from bss_cli.engine.spectral.probes import Variation, measure_distortion, mixing_variation
+from bss_cli.engine.spectral.transform import SPARSE_FRAME_SECONDS, audio_frame
+from bss_cli.engine.waveform.pairwise import is_tonal
+from bss_cli.engine.waveform.samples import excerpt
+from bss_cli.settings import Settings
+
+EXCERPT_FRAMES = 32  # two seconds of sound
+EXCERPT_SAMPLES = 5000  # of other signals
+SAMPLES_PER_CHANNEL = 100  # with fewer, no test can tell the models apart
+NOTABLE_DISTORTION = 1.5e-3  # −28 dB; curves find up to this much in undistorted, noisy sound
+ROOM_VARIATION = 0.016  # −18 dB: measured rooms give over −16 dB, and short filters under −22 dB
+BLEED_VARIATION = 0.05  # of the crosstalk itself: faint bleed between close microphones is a room too
+NOISE_VARIATION = 0.2  # of the crosstalk itself: what sensor noise can cause with no filters at all
+UNMIXED = 3e-4  # crosstalk under this is the test's own noise
+FILTER_VARIATION = 4  # times the variation between near bins, which is that noise
+EXPLAINED = 2e-3  # a leftover dependence that no richer model is worth trying on
+CLEARLY_BETTER = 3  # times less dependence; any richer model takes a little out of real data
+PROMISING = 1.3  # filters or curves alone must gain this factor for both together to be tried
+
+
+@dataclass
+class Chooser:
+    """The tests on one problem. Each is run once, when it is first needed."""
+
+    problem: Problem
+    refilled: bool = False
+    _dependence: dict[Plan, float] = field(default_factory=dict)
+
+    @cached_property
+    def sound(self) -> bool:
+        return is_sound(self.problem)
+
+    @cached_property
+    def tonal(self) -> bool:
+        return is_tonal(self.problem.signals)
+
+    @cached_property
+    def _excerpt(self) -> Problem:
+        frame = audio_frame(SPARSE_FRAME_SECONDS, self.problem.rate)
+        part = excerpt(self.problem, EXCERPT_FRAMES * frame if self.sound else EXCERPT_SAMPLES)
+        return Problem(part.signals, part.rate, part.seams)
+
+    @cached_property
+    def _straightened(self) -> tuple[float, Problem]:
+        return measure_distortion(self._excerpt)
+
+    @property
+    def testable(self) -> bool:
+        channels, samples = self.problem.signals.shape
+        return bool(channels <= MOST_ROOM_CHANNELS and samples >= SAMPLES_PER_CHANNEL * channels)
+
+    @property
+    def distortion(self) -> float:
+        """The share of the worst channel's power that is distortion, where that can be measured."""
+        share = self._straightened[0] if self.sound and self.testable else 0
+        return share if share > NOTABLE_DISTORTION else 0.0
+
+    @cached_property
+    def _variation(self) -> Variation:
+        return mixing_variation(self._straightened[1] if self.distortion else self._excerpt)
+
+    def choose(self, model: Model, taps: int | None) -> tuple[Plan, list[str]]:
+        """Settle what the settings leave open. Returns the plan, and the evidence as sentences."""
+        if model is not Model.AUTO and (taps or not model.filtered):
+            return Plan(model, taps, (taps or 0) > MOST_SHORT_TAPS), []
+        if self.sound and self.testable:
+            return self._for_sound(model, taps)
+        if model is not Model.AUTO:
+            return Plan(model, long=self.sound), []
+        if not self.testable or (taps or 0) > MOST_SHORT_TAPS:
+            simplest = Model.of(filtered=(taps or 1) > 1, curved=self.refilled)
+            why = "With these channels, samples and taps, the richer models cannot be tested."
+            return self.choose(simplest, taps)[0], [why]
+        return self._by_trial(taps)
+
+    def _for_sound(self, model: Model, taps: int | None) -> tuple[Plan, list[str]]:
+        evidence, curved = [], model.curved
+        if model is Model.AUTO:
+            curved = self.refilled or self.distortion > 0
+            evidence.append(self._describe_sensors())
+        if taps:
+            return self.choose(Model.of(filtered=taps > 1, curved=curved), taps)[0], evidence
+        found = self._variation
+        varies = found.far > FILTER_VARIATION * found.near
+        relative = found.near / found.unmixed if found.unmixed > UNMIXED else 0
+        long = found.near > ROOM_VARIATION or relative > (BLEED_VARIATION if varies else NOISE_VARIATION)
+        filtered = model.filtered or long or varies
+        evidence.append(
+            f"The mixing changes by {decibels(found.near):.0f} dB between neighbouring frequencies and by "
+            f"{decibels(found.far):.0f} dB across the spectrum, which calls for "
+            f"{'room-length' if long else 'short' if filtered else 'no'} filters."
+        )
+        return Plan(Model.of(filtered=filtered, curved=curved), long=long), evidence
+
+    def _describe_sensors(self) -> str:
+        if self.refilled:
+            return "The recording is clipped, which takes a model with sensor curves."
+        if self.distortion:
+            return f"Sensor curves take out distortion at {decibels(self.distortion):.0f} dB."
+        return "Sensor curves find no distortion."
+
+    def _by_trial(self, taps: int | None) -> tuple[Plan, list[str]]:
+        """Rough fits from the simplest model up, until one leaves the outputs independent."""
+        models = [Model.INSTANTANEOUS, Model.CONVOLUTIVE, Model.PNL, Model.CPNL]
+        allowed = [
+            m for m in models if (taps is None or m.filtered == (taps > 1)) and m.curved >= self.refilled
+        ]
+        left: dict[Model, float] = {}
+        for model in allowed:
+            if len(left) == len(models) - 1 and PROMISING * min(left.values()) > left[Model.INSTANTANEOUS]:
+                break
+            left[model] = self._left_by(Plan(model, taps))
+            if left[model] < EXPLAINED:
+                break
+        enough = CLEARLY_BETTER * min(left.values()) + EXPLAINED
+        chosen = next(model for model, dependence in left.items() if dependence <= enough)
+        figures = ", ".join(f"{model} {dependence:.3f}" for model, dependence in left.items())
+        return Plan(chosen, taps), [
+            f"Dependence left by a rough fit of each model (0 is none): {figures}. "
+            f"The simplest that no other clearly beats is {chosen}."
+        ]
+
+    def _left_by(self, plan: Plan) -> float:
+        if plan not in self._dependence:
+            outputs = solve(self._excerpt, Settings(), plan, quick=True).outputs(self._excerpt.signals)
+            if self.tonal:  # the innovations of tones are rounding errors
+                self._dependence[plan] = float(coherent_leak(outputs, self.problem.rate).mean())
+            else:
+                self._dependence[plan] = float(np.add(*Innovations.of(outputs).dependence()).mean())
+        return self._dependence[plan]

@@ -1,0 +1,57 @@
+"""The blind estimate of how much of each output is not its own source, by cause."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.engine.arrays import Array
+from bss_cli.engine.choice import Chooser
+from bss_cli.engine.diagnosis.spectra import band_agreement, coherent_leak, overlap, short_spectra
+from bss_cli.engine.diagnosis.waveforms import Innovations
+from bss_cli.engine.solvers import Plan
+
+# These calibrate the measures against the true SDR of test mixtures (docs/verdict.md).
+OVERLAP_GAIN, OVERLAP_POWER = 5.0, 1.5  # leak = (gain · overlap) ^ power
+FULL_AGREEMENT, NO_AGREEMENT = 0.45, 0.15  # of an output's frequencies, when all or half are its own
+TAIL_GAIN = 40  # a strong coherent leak comes with a reverberant one that the test cannot see
+CURVE_COST = 25  # sensor curves leave this many times the sampling error of one tap
+
+
+@dataclass(frozen=True)
+class Leakage:
+    """Shares of each output's power. A cause that the signals give no way to measure is 0."""
+
+    dependent: Array  # the outputs still depend on each other
+    delayed: Array  # they do so at a delay
+    misaligned: Array  # an output's frequencies come from different sources
+    gaussian: Array  # the sources are Gaussian and of one colour
+    sampling: Array  # there are too few samples
+    distorted: Array  # the sensors distort, and the model has no curves
+
+    @property
+    def total(self) -> Array:
+        return np.asarray(np.sum(list(vars(self).values()), axis=0))
+
+
+def estimate_leakage(outputs: Array, plan: Plan, taps: int, chooser: Chooser) -> Leakage:
+    """From all the outputs of a fit with filters of `taps`, each as a channel heard it."""
+    rate, samples = chooser.problem.rate, chooser.problem.signals.shape[1]
+    none = np.zeros(len(outputs))
+    distorted = none + (0 if plan.model.curved else chooser.distortion)
+    if plan.long:
+        spectra = short_spectra(outputs, rate)
+        doubt = (FULL_AGREEMENT - band_agreement(spectra)) / (FULL_AGREEMENT - NO_AGREEMENT)
+        leak = (OVERLAP_GAIN * overlap(spectra)) ** OVERLAP_POWER
+        return Leakage(leak, none, doubt.clip(0, 1) ** 2, none, none, distorted)
+
+    innovations = Innovations.of(outputs)
+    if chooser.sound or chooser.tonal:
+        leak = coherent_leak(outputs, rate)
+        dependent, delayed = leak * (1 + TAIL_GAIN * leak), none
+    else:
+        dependent, delayed = innovations.dependence()
+    pairs, alike = innovations.sampling_leak(samples)
+    pairs = (pairs * (taps + CURVE_COST * plan.model.curved)).clip(max=1)
+    return Leakage(
+        dependent, delayed, none, (pairs * alike).sum(axis=1), (pairs * ~alike).sum(axis=1), distorted
+    )

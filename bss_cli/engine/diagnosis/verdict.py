@@ -1,0 +1,107 @@
+"""The verdict on a fit, and what the user can do about it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bss_cli.choices import Model, Verdict
+from bss_cli.engine.arrays import Array, decibels
+from bss_cli.engine.choice import Chooser
+from bss_cli.engine.convergence import Stop
+from bss_cli.engine.diagnosis.leakage import Leakage, estimate_leakage
+from bss_cli.engine.outcome import Diagnosis
+from bss_cli.engine.problem import Solution
+from bss_cli.engine.solvers import MOST_ROOM_CHANNELS, Plan
+
+SEPARATED_DB = 11  # the rest is a faint background
+PARTIAL_DB = 5  # the source dominates
+ESTIMATE_RANGE_DB = (-10, 40)  # no blind measure resolves more
+NOTABLE_LEAK = 0.03  # a cause that holds less of an output is not worth advice
+EMPTY_SHARE = 0.1  # an unclean output with less than this of the weakest clean one's variance holds no source
+
+
+def diagnose(
+    outputs: Array, shares: list[float], kept: int, plan: Plan, solution: Solution, chooser: Chooser
+) -> Diagnosis:
+    """Judge the first `kept` of all the outputs, which are ordered by their `shares` of the variance."""
+    leakage = estimate_leakage(outputs, plan, solution.unmixing.length, chooser)
+    estimates = [float(np.clip(-decibels(leak), *ESTIMATE_RANGE_DB)) for leak in leakage.total[:kept]]
+    verdicts = [_grade(estimate) for estimate in estimates]
+    doubts = list(solution.doubts)
+    if solution.convergence.stop_reason is not Stop.CONVERGED:
+        doubts.append("The fit stopped before it converged: raise --iterations, or try the other --method.")
+    if set(verdicts) == {Verdict.SEPARATED}:
+        return Diagnosis(Verdict.PARTIAL if doubts else Verdict.SEPARATED, estimates, verdicts, doubts)
+    verdict = Verdict.FAILED if set(verdicts) == {Verdict.FAILED} else Verdict.PARTIAL
+    poor = np.array([grade is not Verdict.SEPARATED for grade in verdicts])
+    return Diagnosis(verdict, estimates, verdicts, [*_advice(poor, shares, leakage, plan, chooser), *doubts])
+
+
+def _grade(estimate: float) -> Verdict:
+    if estimate >= SEPARATED_DB:
+        return Verdict.SEPARATED
+    return Verdict.PARTIAL if estimate >= PARTIAL_DB else Verdict.FAILED
+
+
+def _advice(
+    poor: Array, shares: list[float], leakage: Leakage, plan: Plan, chooser: Chooser
+) -> Iterator[str]:
+    clean = int(np.count_nonzero(~poor))
+    if clean and not poor[:clean].any() and shares[clean] < EMPTY_SHARE * shares[clean - 1]:
+        held = f"Only {clean} of {len(poor)} outputs {'holds' if clean == 1 else 'hold'} a source"
+        yield f"{held}, and the rest are faint noise or echoes: try --sources {clean}."
+        return
+    if clean:
+        yield f"Clean enough to use: {_listed(~poor)}. Still mixed: {_listed(poor)}."
+
+    def blamed(cause: Array) -> Array:
+        return np.asarray(poor & (cause[: len(poor)] > NOTABLE_LEAK))
+
+    if (which := blamed(leakage.gaussian)).any():
+        yield (
+            f"No blind method can tell {_listed(which)} apart: they look Gaussian, with the same spectrum. "
+            "If they are noise, leave them out with --sources; if not, a longer recording may show a difference."
+        )
+    if blamed(leakage.sampling).any():
+        yield "There are too few samples to pin this model down: record for longer, or use fewer --channels."
+    if (which := blamed(leakage.misaligned)).any():
+        yield (
+            f"Some frequencies of {_listed(which)} may come from another source, as happens with steady "
+            "tones: listen to them, and try a longer recording."
+        )
+    if blamed(leakage.dependent + leakage.delayed + leakage.distorted).any():
+        yield _model_advice(plan, chooser, bool(blamed(leakage.delayed).any()))
+    elif not blamed(leakage.total - leakage.dependent).any():
+        yield "Several small errors add up: a longer recording should help."
+
+
+def _model_advice(plan: Plan, chooser: Chooser, delayed: bool) -> str:
+    """What to do about outputs that still depend on each other."""
+    found = chooser.choose(Model.AUTO, None)[0]
+    needs_filters = found.model.filtered and not plan.model.filtered
+    needs_curves = found.model.curved and not plan.model.curved
+    if needs_filters or needs_curves:
+        signs = ["the outputs still depend on each other at a delay"] * needs_filters
+        signs += ["the sensors seem to distort"] * needs_curves
+        better = Model.of(filtered=found.model.filtered or plan.model.filtered, curved=found.model.curved)
+        return f"{' and '.join(signs).capitalize()}: try --model {better}."
+    if found.long and not plan.long:
+        return "The mixing has echoes longer than these filters: leave out --taps."
+    if chooser.sound and len(chooser.problem.signals) > MOST_ROOM_CHANNELS:
+        return f"For a room, pick up to {MOST_ROOM_CHANNELS} microphones with --channels and try --model convolutive."
+    if chooser.sound:
+        return (
+            "The outputs still leak into each other. There may be more sources than channels, moving sources "
+            "or strong reverberation: add microphones, move them closer to the sources, or record for longer."
+        )
+    return (
+        f"The outputs still depend on each other{' at a delay' * delayed}, and no other model was found to do "
+        "better. There may be more sources than channels, or sources that act together: add sensors if you can."
+    )
+
+
+def _listed(mask: Array) -> str:
+    numbers = [str(number) for number in np.flatnonzero(mask) + 1]
+    if len(numbers) == 1:
+        return f"source {numbers[0]}"
+    return f"sources {', '.join(numbers[:-1])} and {numbers[-1]}"

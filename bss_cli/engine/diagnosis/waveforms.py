@@ -1,0 +1,104 @@
+"""Leakage between signals of any kind, read from their innovations: what their own past does not predict."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.engine.arrays import Array, standardise
+from bss_cli.engine.waveform.sources import predictor, whiten
+
+LAGS = 5  # each way
+DEGREE = 4  # of the polynomials whose cross-moments are tested
+CHANCE_SPREADS = 3.5  # standard deviations of a test's statistic that are put down to chance
+WORK = 2**27  # samples times pairs, for each lag; bounds the time with many outputs
+SCORE_CENTRES = np.linspace(-2, 2, 7)  # of the soft steps from which a score function is built
+CHANCE_INFORMATION = (
+    60  # over the sample count: what a search for non-Gaussian outputs finds in Gaussian ones
+)
+ALIKE = 0.01  # an excess of κ_nm κ_mn over 1 that no recording of usual length could use
+ENOUGH_TO_TELL = 0.1  # the least excess of κ_nm κ_mn that the samples must be able to show
+
+
+@dataclass(frozen=True)
+class Innovations:
+    outputs: Array
+    whiteners: list[Array]
+    values: Array  # standardised
+
+    @classmethod
+    def of(cls, outputs: Array) -> "Innovations":
+        outputs = standardise(outputs[:, : WORK // len(outputs) ** 2])
+        whiteners = [predictor(output) for output in outputs]
+        start = max(map(len, whiteners))
+        values = [
+            whiten(whitener, output)[start:] for whitener, output in zip(whiteners, outputs, strict=True)
+        ]
+        return cls(outputs, whiteners, standardise(np.array(values, np.float32)))
+
+    def dependence(self) -> tuple[Array, Array]:
+        """What each output shares with the others at the same instant, and at a delay, beyond chance.
+
+        Both sum squared cross-moments of Legendre polynomials of the ranks. That is about twice the
+        mutual information, which for a small leak is its share of the output's power.
+        """
+        count, samples = self.values.shape
+        ranks = np.empty_like(self.values)
+        np.put_along_axis(ranks, self.values.argsort(axis=1), np.linspace(-1, 1, samples)[None], axis=1)
+        basis = [np.ones_like(ranks), ranks]
+        for n in range(1, DEGREE):
+            basis.append(((2 * n + 1) * ranks * basis[n] - n * basis[n - 1]) / (n + 1))
+        features = standardise(np.stack(basis[1:], axis=1).reshape(count * DEGREE, samples))
+
+        def squared_moments(lag: int) -> Array:
+            moments = features[:, lag:] @ features[:, : samples - lag].T / (samples - lag)
+            return np.asarray((moments**2).reshape(count, DEGREE, count, DEGREE).transpose(1, 3, 0, 2))
+
+        def beyond_chance(total: Array, terms: int) -> Array:
+            excess = total - (terms + CHANCE_SPREADS * (2 * terms) ** 0.5) / samples
+            return np.asarray((excess.clip(0) * (1 - np.eye(count))).sum(axis=1))
+
+        one_way = np.sum([squared_moments(lag) for lag in range(1, LAGS + 1)], axis=0)
+        lagged = one_way + one_way.transpose(1, 0, 3, 2)
+        # The linear term gets a test of its own, where the chance in the many others cannot hide it.
+        delayed = np.maximum(
+            beyond_chance(lagged[0, 0], 2 * LAGS),
+            beyond_chance(lagged.sum(axis=(0, 1)), 2 * LAGS * DEGREE**2),
+        )
+        return beyond_chance(squared_moments(0).sum(axis=(0, 1)), DEGREE**2), delayed
+
+    def contrast(self) -> Array:
+        """κ_nm: the Fisher information about a leak from output m into n, in each sample.
+
+        A pair can be told apart only so far as κ_nm κ_mn exceeds 1, which it does not for Gaussian
+        sources of one colour.
+        """
+        length = max(map(len, self.whiteners))
+        grid = 1 << (self.outputs.shape[1] + length).bit_length()
+        lags = np.fft.irfft(abs(np.fft.rfft(self.outputs, grid)) ** 2)[:, :length]
+        own = np.array(
+            [np.pad(np.correlate(w, w, "full")[len(w) - 1 :], (0, length - len(w))) for w in self.whiteners]
+        )
+        passed = (own * np.r_[1, np.full(length - 1, 2)] @ lags.T).clip(1e-30)  # output m through whitener n
+        information = np.array([_fisher_information(innovation) for innovation in self.values])
+        return np.asarray(information[:, None] * passed / np.diag(passed)[:, None])
+
+    def sampling_leak(self, samples: int) -> tuple[Array, Array]:
+        """Entry (n, m): the Cramér-Rao bound on the power of m left in n by one tap fitted on `samples`.
+
+        Also whether the pair looks Gaussian and of one colour, on enough samples to say so.
+        """
+        contrast = self.contrast()
+        distinct = contrast * contrast.T - 1 - CHANCE_INFORMATION / self.values.shape[1]
+        leak = contrast.T / (samples * distinct.clip(1 / samples))
+        alike = (distinct < ALIKE) & (samples > CHANCE_INFORMATION / ENOUGH_TO_TELL)
+        return leak.clip(max=1) * (1 - np.eye(len(leak))), alike
+
+
+def _fisher_information(signal: Array) -> float:
+    """E ψ² of a standardised signal, by least squares on its score (eq. 29). It is 1 if Gaussian."""
+    spread = max(float(abs(signal).mean()), 1e-3)
+    steps = np.tanh(2 * (signal / spread - SCORE_CENTRES[:, None].astype(np.float32)))
+    basis = np.vstack([signal, steps - steps.mean(axis=1, keepdims=True)]).astype(float)
+    slopes = np.r_[1, 2 / spread * (1 - np.einsum("kt,kt->k", steps, steps) / len(signal))]
+    gram = basis @ basis.T / len(signal)
+    return float(slopes @ np.linalg.solve(gram + 1e-6 * np.eye(len(gram)), slopes))

@@ -1,0 +1,65 @@
+"""Two quick tests on an excerpt of sound: how long the mixing filters are, and whether the sensors distort."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss_cli.choices import Method
+from bss_cli.engine.arrays import Array, standardise
+from bss_cli.engine.convergence import Convergence
+from bss_cli.engine.problem import Problem, straighten
+from bss_cli.engine.spectral.matrices import inverse, product
+from bss_cli.engine.spectral.stage import CRITERION, Stage
+from bss_cli.engine.spectral.straightening import fit_curves
+from bss_cli.engine.spectral.transform import SPARSE_FRAME_SECONDS, audio_frame, power, stft
+
+NEAR_BINS = 4  # just past the window's main lobe, so that the two bins hold different data
+PROBE_INTERVALS = 5
+PROBE_ROUNDS = 3
+REAL_GAIN = 0.04  # nats; curves fitted to undistorted speech and music gain up to half of this
+
+
+@dataclass(frozen=True)
+class Variation:
+    """The crosstalk left when one bin's unmixing is used on another's mixing, as a share of the power."""
+
+    near: float  # a few bins away: large only if the filters are long
+    far: float  # across the spectrum: large if there are filters at all
+    unmixed: float  # with no unmixing: how mixed the channels are
+
+
+def mixing_variation(problem: Problem) -> Variation:
+    frame = audio_frame(SPARSE_FRAME_SECONDS, problem.rate)
+    spectra = stft(problem.signals, frame, frame // 2)
+    stage, convergence = Stage.start(spectra, frame), Convergence(CRITERION)
+    stage.separate_coarsely(Method.GRADIENT, convergence)
+    stage.separate(Method.GRADIENT, convergence, realign=False)
+    unmixing = product(stage.unmixing, stage.products.whitening)
+    mixing = inverse(unmixing)
+    # The weaker bins may hold only noise, whose unmixing is arbitrary.
+    level = power(spectra[:, :, : unmixing.shape[2] - NEAR_BINS]).sum(axis=(0, 1))
+    bins = np.flatnonzero(level >= np.quantile(level, 0.6))
+
+    def against(others: Array) -> float:
+        there = product(unmixing[:, :, bins], mixing[:, :, others])
+        return _crosstalk(there, product(unmixing[:, :, others], mixing[:, :, bins]))
+
+    unmixed = _crosstalk(unmixing[:, :, bins], mixing[:, :, bins])
+    return Variation(against(bins + NEAR_BINS), against(np.roll(bins, len(bins) // 2)), unmixed)
+
+
+def _crosstalk(system: Array, its_inverse: Array) -> float:
+    """How far the typical bin's system is from a permutation, whatever the scale of its rows and columns."""
+    coupling = abs(system * its_inverse.transpose(1, 0, 2)).astype(float) + 1e-12
+    return float(np.median((1 - coupling.max(axis=1) / coupling.sum(axis=1)).mean(axis=0)))
+
+
+def measure_distortion(problem: Problem) -> tuple[float, Problem]:
+    """The share of the worst channel's power that is distortion, and the problem with it roughly undone."""
+    convergence = Convergence(CRITERION, limit=PROBE_ROUNDS)
+    curves = fit_curves(problem, PROBE_INTERVALS, convergence)
+    if convergence.history[0] - convergence.history[-1] < REAL_GAIN:
+        return 0.0, problem
+    straight = standardise(straighten(curves, problem.signals))
+    share = float(((straight - standardise(problem.signals)) ** 2).mean(axis=1).max())
+    return share, Problem(straight, problem.rate, problem.seams)
