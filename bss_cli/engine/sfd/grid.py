@@ -50,7 +50,7 @@ class Grid:
         """The share of the samples at each node."""
         weights = self.rows.weights[:, None] * self.columns.weights
         totals = np.bincount(self._nodes.ravel(), weights.ravel(), self.rows.size * self.columns.size)
-        return totals.reshape(self.rows.size, -1) / weights.shape[2]
+        return np.asarray(totals.reshape(self.rows.size, -1) / weights.shape[2])
 
     def surface(self, table: Array) -> tuple[Array, Array]:
         """The height and the (2, samples) gradient, at each sample, of the spline over a table of nodes."""

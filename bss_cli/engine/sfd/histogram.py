@@ -12,7 +12,8 @@ def histogram_sfd(pair: Array, smoothing: Smoothing) -> Array:
     widths = np.ptp(pair, axis=1, keepdims=True) / bins
     first, second = np.minimum((pair - pair.min(axis=1, keepdims=True)) / widths, bins - 1).astype(np.intp)
     counts = np.bincount(first * bins + second, minlength=bins**2).reshape(bins, bins)
-    return np.array([_change(counts, first, second), _change(counts.T, second, first)]) / widths
+    changes = [_change(counts, first, second), _change(counts.T, second, first)]
+    return np.asarray(changes / widths)
 
 
 def _change(counts: Array, own: Array, other: Array) -> Array:

@@ -12,7 +12,7 @@ RIDGE = 1e-9  # keeps the covariance of two equal signals invertible
 
 def kernel_sfd(pair: Array, smoothing: Smoothing) -> Array:
     """Marginal less joint score, each from its own Gaussian kernel density."""
-    return np.array([marginal_score(signal, smoothing) for signal in pair]) - joint_score(pair, smoothing)
+    return np.asarray([marginal_score(signal, smoothing) for signal in pair] - joint_score(pair, smoothing))
 
 
 def marginal_score(signal: Array, smoothing: Smoothing) -> Array:

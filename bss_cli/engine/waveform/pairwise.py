@@ -9,7 +9,7 @@ from bss_cli.engine.arrays import Array
 from bss_cli.engine.problem import Problem, Solution
 from bss_cli.engine.sfd.estimate import lagged_information
 from bss_cli.engine.sfd.smoothing import PAPER_BINS, Smoothing
-from bss_cli.engine.waveform.pairwise_descent import STAGE, Descent
+from bss_cli.engine.waveform.pairwise_descent import STAGE, Descent, Plan
 from bss_cli.engine.waveform.pairwise_steps import Rule, lag_reach
 from bss_cli.engine.waveform.pairwise_tones import line_share
 from bss_cli.engine.waveform.system import System
@@ -21,7 +21,7 @@ MOST_TAPS = 32  # and the lags as four times this
 TONAL_SHARE = 0.97  # of the whitened energy, so that hum over other sources does not count
 
 STEP = 0.1  # the papers' usual μ
-CURVE_STEP = 0.02  # the papers' 0.2 diverges
+CURVE_STEP = 0.015  # the papers' 0.2 diverges
 KNOT_INTERVALS = 10  # fewer cannot follow a saturating sensor, and more learn the noise
 SWEEPS = 200
 TURNS = 4  # of a pair of outputs, within the right angle after which they only swap
@@ -64,14 +64,16 @@ def fit_pairwise(problem: Problem, settings: Settings, taps: int, curved: bool) 
         raise BssError(
             f"{kept.sum()} usable samples are too few for lags up to {reach}. Use fewer --lags or --taps"
         )
-    rule, lags, limit = _rule(settings), range(-reach, reach + 1), settings.iterations or SWEEPS
+    plan = Plan(range(-reach, reach + 1), kept, settings.iterations or SWEEPS, settings.seed)
     intervals = (settings.knots or KNOT_INTERVALS) if curved else None
     white = System.start(problem.signals, taps, intervals).whitened()
-    scouts = [Descent(start, rule, lags, kept, limit, settings.seed) for start in _starts(white, kept)]
+    scouts = [Descent(start, _rule(settings), plan) for start in _starts(white, kept)]
     for scout in scouts:
         _run(scout, SCOUT_SWEEPS, problem)
-    best = min(scouts, key=lambda scout: scout.information / len(lags) - CLEAR_LEAD * (scout is scouts[0]))
-    _run(best, limit, problem)
+    best = min(
+        scouts, key=lambda scout: scout.information / len(plan.lags) - CLEAR_LEAD * (scout is scouts[0])
+    )
+    _run(best, plan.limit, problem)
     return best.system.solution(best.convergence)
 
 

@@ -1,6 +1,7 @@
 """Running the papers' iteration to its end, with no knowledge of the sources."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,25 +15,33 @@ from bss_cli.errors import BssError
 STAGE = "minimising mutual information"
 STEPS_AT_LEAST = 5  # in a sweep, so that one with few lags still moves far enough to judge
 EVIDENCE = 0.5  # nats over the whole block: what one more parameter gains on pure noise
-CALM_SWEEPS = 4
+CALM_SWEEPS = 4  # in a row with no net gain, by when the step is too small to matter
 MOST_RETREATS = 20  # halvings in a row, which cut the step a millionfold
 
 
-class Descent:
-    """Sweeps of `rule` over `lags`, from one start. Whatever the estimator, Pham's information judges them."""
+@dataclass(frozen=True)
+class Plan:
+    """What the descents from all starts share."""
 
-    def __init__(self, start: System, rule: Rule, lags: range, kept: Array, limit: int, seed: int) -> None:
-        self._rule, self._lags, self._kept = rule, lags, kept
-        self._rng = np.random.default_rng(seed)
-        self.system = start
-        self.information = lagged_information(start.outputs[:, kept], lags)
-        self.convergence = Convergence("mutual information of output pairs, nats", limit)
+    lags: range
+    kept: Array  # the mask of samples to use
+    limit: int  # on the sweeps
+    seed: int
+
+
+class Descent:
+    """Sweeps of a rule over the lags. Whatever the estimator, Pham's information judges them."""
+
+    def __init__(self, start: System, rule: Rule, plan: Plan) -> None:
+        self._rule, self._plan, self._rng = rule, plan, np.random.default_rng(plan.seed)
+        self.system, self.information = start, self._information(start)
+        self.convergence = Convergence("mutual information of output pairs, nats", plan.limit)
         self.convergence.begin(STAGE)
         self.finished = False
 
     def advance(self) -> None:
         """Make one sweep. One that gains nothing of note halves the step, and one that loses is redone."""
-        tolerance = EVIDENCE / self._kept.sum()
+        tolerance = EVIDENCE / self._plan.kept.sum()
         for _ in range(MOST_RETREATS):
             system, information = self._sweep()
             if information > self.information - tolerance:
@@ -45,11 +54,14 @@ class Descent:
 
     def _sweep(self) -> tuple[System, float]:
         """A step at each lag in random order, and the criterion after them: infinite if they blew up."""
-        system, repeats = self.system, math.ceil(STEPS_AT_LEAST / len(self._lags))
+        system, repeats = self.system, math.ceil(STEPS_AT_LEAST / len(self._plan.lags))
         try:
             with np.errstate(over="raise", invalid="raise", divide="raise"):
-                for lag in self._rng.permutation(np.tile(self._lags, repeats)):
-                    system = self._rule.advance(system, lag, self._kept).normalised()
-                return system, lagged_information(system.outputs[:, self._kept], self._lags)
+                for lag in self._rng.permutation(np.tile(self._plan.lags, repeats)):
+                    system = self._rule.advance(system, lag, self._plan.kept).normalised()
+                return system, self._information(system)
         except (FloatingPointError, np.linalg.LinAlgError):
             return system, math.inf
+
+    def _information(self, system: System) -> float:
+        return lagged_information(system.outputs[:, self._plan.kept], self._plan.lags)

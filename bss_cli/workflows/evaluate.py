@@ -1,0 +1,55 @@
+"""`bss evaluate`: score estimated sources against the true ones."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bss_cli.engine.metrics import SourceScore, score_sources
+from bss_cli.errors import BssError
+from bss_cli.files.recording import Recording
+from bss_cli.report.record import Report
+from bss_cli.workflows.inputs import read_as, read_beside, reading_notes
+
+
+def evaluate(estimates: Sequence[Path], references: Sequence[Path], mixture: Path | None = None) -> Report:
+    """The scores of every channel of `estimates`, which are files or result folders of `bss separate`."""
+    files = [file for path in estimates for file in _source_files(path)]
+    found = read_as("estimate", files)
+    inputs = {"estimates": found, "references": read_beside("--reference", references, found)}
+    if mixture:
+        inputs["mixture"] = read_beside("--mixture", [mixture], found)
+    scores = score_sources(*(recording.signals for recording in inputs.values()))
+    names, true_names = _names(files, found), _names(references, inputs["references"])
+    return {
+        "sources": [
+            {
+                "estimate": name,
+                "reference_name": None if score.reference is None else true_names[score.reference],
+                **score_record(score),
+            }
+            for name, score in zip(names, scores, strict=True)
+        ],
+        "warnings": [
+            f"{role}: {note}" for role, recording in inputs.items() for note in reading_notes(recording)
+        ],
+    }
+
+
+def score_record(score: SourceScore) -> dict[str, Any]:
+    """A score as reports hold it, with references counted from 1."""
+    return asdict(score) | {"reference": None if score.reference is None else score.reference + 1}
+
+
+def _source_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    numbered = sorted(path.glob("source_*.wav"), key=lambda file: (len(file.name), file.name))
+    if files := numbered or list(path.glob("sources.csv")):
+        return files
+    raise BssError(f"{path} holds no source_N.wav or sources.csv. Name the files, or a result's own folder")
+
+
+def _names(paths: Sequence[Path], recording: Recording) -> Sequence[str]:
+    """The files' names if each holds one signal, else the channels'."""
+    return [path.name for path in paths] if len(paths) == len(recording.channels) else recording.channels
