@@ -65,7 +65,9 @@ def separate(
     scheduler: shared.Scheduler = None,
     skip_existing: shared.SkipExisting = None,
     iterations: Annotated[str | None, flag(TUNING, "Stop after this many iterations.", metavar="N")] = None,
-    knots: Annotated[str | None, flag(TUNING, "Knots of each sensor curve.", metavar="N")] = None,
+    knots: Annotated[
+        str | None, flag(TUNING, "Intervals between the knots of each sensor curve.", metavar="N")
+    ] = None,
     step: Annotated[
         str | None, flag(TUNING, "Step size of the filters, for a named estimator.", metavar="X")
     ] = None,

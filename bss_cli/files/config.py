@@ -1,6 +1,7 @@
 """Settings from a TOML or YAML file and from flags, validated once by any pydantic model."""
 
 import difflib
+import io
 import os
 import re
 import reprlib
@@ -22,6 +23,7 @@ FORMAT_VERSION = 1
 MAX_BYTES = 2**18  # a hundred times a long, commented config
 AUTO = "auto"  # stands for None, which TOML cannot write
 ERRORS_SHOWN = 5
+PASTED_SPACE = re.compile(r"(?<=[=:])\xa0|\xa0(?==)")  # web pages put no-break spaces beside signs
 
 
 def load_config(
@@ -49,7 +51,7 @@ def read_config(path: Path) -> dict[str, Any]:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ValueError(f"it is larger than {MAX_BYTES // 1024} kB, the limit for a config file")
-        text = content.decode("utf-8-sig")
+        text = PASTED_SPACE.sub(" ", io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
         values = _tidy(tomllib.loads(text) if suffix == ".toml" else _parse_yaml(text))
     except OSError as error:
         raise UsageError(f"{path}: cannot read the config file: {error.strerror}. Check the path") from None

@@ -21,6 +21,7 @@ from bss_cli.files.separator import save_separator
 from bss_cli.files.write import write_sources
 from bss_cli.report.record import Report, run_record, with_fit
 from bss_cli.workflows.batch import Work
+from bss_cli.workflows.inputs import read_beside
 from bss_cli.workflows.options import SeparateOptions
 from bss_cli.workflows.streams import sources_on_demand, tracked
 
@@ -47,7 +48,10 @@ class Separation:
     def run(self, work: Work) -> tuple[Report, float]:
         options, progress = self.options, work.progress
         recording = read_recording(work.paths, options.channels, options.rate)
-        references = _read_references(self.also_reads, recording)
+        # Read before the fit, so that a slip costs no time.
+        references = (
+            read_beside("--reference", self.also_reads, recording).signals if self.also_reads else None
+        )
         start = time.perf_counter()
         found = fit(recording.signals, options.fit_settings(), recording.rate, recording.channels, progress)
         seconds = time.perf_counter() - start
@@ -78,24 +82,6 @@ class Separation:
         config = config_text(self.options.shaping() | {"reference": list(map(str, self.also_reads))})
         (folder / folders.CONFIG).write_text(config, encoding="utf-8", newline="\n")
         folders.write_report(folder, report)
-
-
-def _read_references(paths: Sequence[Path], recording: Recording) -> Signals | None:
-    """The true sources, checked before the fit so that a slip costs no time."""
-    if not paths:
-        return None
-    try:
-        references = read_recording(paths)
-    except BssError as error:
-        raise BssError(f"--reference {', '.join(path.name for path in paths)}: {error}") from error
-    theirs, ours = references.signals.shape[1], recording.signals.shape[1]
-    if recording.is_audio and references.rate not in (None, recording.rate):
-        raise BssError(
-            f"it is at {recording.rate:g} Hz but the references at {references.rate:g}. Resample them"
-        )
-    if theirs != ours:
-        raise BssError(f"it has {ours} samples but the references have {theirs}. Cut them to one length")
-    return references.signals
 
 
 def _score(

@@ -29,6 +29,7 @@ def load(path, content, **flags):
     [
         ("a.toml", 'model = "pnl"\ncurve_step = 0.001\nchannels = ["no", 10]'),
         ("a.TOML", '\ufeffModel = " PNL"\r\nCurve-Step = "1e-3"\r\nchannels = "no, 10"\r\ntaps = "Auto"'),
+        ("a.toml", 'model\xa0=\xa0"pnl"\rcurve_step = 0.001\rchannels = ["no", 10]'),
         ("a.yaml", "---\n--model: PNL\ncurve step: 1e-3\nchannels: [no, 10]\ntaps:\nsources: ~"),
         ("a.yml", "model: 'pnl'  # a comment\ncurve_step: .001\nchannels:\n  - no\n  - 10\njoin: No"),
     ],
