@@ -70,6 +70,11 @@ class Candidate:
     def innovation(self, output: int) -> Array:
         return whiten(self.sources[output].whitener, self.system.outputs[output])[self.kept]
 
+    def value(self) -> float:
+        """J alone."""
+        entropies = (s.density.measure(self.innovation(n))[0] for n, s in enumerate(self.sources))
+        return sum(entropies) + self.joint_term()[0]
+
     def objective(self, parameters: Array) -> tuple[float, Array]:
         """J and its gradient at other values of the parameters."""
         log_slopes = self.system.unpack(self.unpack(parameters - self.parameters)[0])[1]

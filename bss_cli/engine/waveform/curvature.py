@@ -11,7 +11,7 @@ Solver = Callable[[Array], Array]
 
 SAMPLES = 2000  # a Hessian that is right to a few per cent steers as well as an exact one
 SAMPLES_PER_PARAMETER = 8  # of one output's filters
-LOADING = 1e-5  # of the diagonal: J does not depend on the scales, so the Hessian alone is singular
+LOADING = 1e-4  # of the diagonal: J does not depend on the scales, so the Hessian alone is singular
 LEAST_PAIR_CURVATURE = 1.05  # two Gaussian outputs give 1, which would ask for an endless step
 
 

@@ -1,137 +1,80 @@
 """The fit with `--estimator auto`: search an excerpt from several starts, then refine the best on it all."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from bss_cli.engine.arrays import standardise
 from bss_cli.engine.problem import Problem, Solution
-from bss_cli.engine.waveform import filters
-from bss_cli.engine.waveform.densities import Smooth
+from bss_cli.engine.waveform.filters import search_filters
+from bss_cli.engine.waveform.memoryless import doubts, search_memoryless
 from bss_cli.engine.waveform.run import ROUGH, Run
 from bss_cli.engine.waveform.samples import excerpt
-from bss_cli.engine.waveform.sources import best_density, nearest_shape, predictor
-from bss_cli.engine.waveform.starts import contrast_rotation, plane_rotations, turned
 from bss_cli.engine.waveform.system import System
+from bss_cli.engine.waveform.time_structure import with_time_structure
 from bss_cli.errors import BssError
 from bss_cli.settings import Settings
 
-INTERVALS = 24
-SEARCH_SAMPLES = 8192
+MOST_CURVES = 16  # each output depends on every curve, so time grows with the cube of the channels
+MOST_KNOTS = 1000  # over all curves
+MOST_FILTER_TAPS = 256  # channels × taps, the parameters of one output
+SAMPLES_PER_TAP = 4  # for each of those parameters; with fewer, an output can be shaped at will
+INTERVALS = 24  # between a curve's knots; speech through a saturating sensor needs as many
+SAMPLES_PER_INTERVAL = 16
+SEARCH_SAMPLES = 8192  # enough to tell the starts apart
 SEARCH_SAMPLES_PER_CHANNEL = 400
-FINAL_VALUES = 2**18
-ALIKE = 0.99
-DISTINCT = 0.9
-TIE = 10
-NEAR_SHAPE = 0.2
-DEPENDENCE = 0.003
-TIME_GAIN = 0.01
-DEBUG = 0
+FINAL_VALUES = 2**18  # channels × samples for curves and filters, whose misfit then outweighs chance
 
 
 def fit_marginal(
     problem: Problem, settings: Settings, taps: int | None, curved: bool, quick: bool = False
 ) -> Solution:
+    """Separate with so many `taps` (None: as the data ask), after sensor curves if `curved`.
+
+    A `quick` fit has one start and one round of source models: enough to judge a model by.
+    """
+    check_size(problem, settings, taps, curved)
+    channels, samples = problem.signals.shape
+    size = max(SEARCH_SAMPLES, SEARCH_SAMPLES_PER_CHANNEL * channels)
     plain = taps == 1 and not curved
-    channels = len(problem.signals)
-    if plain:
+    if plain:  # time goes into passes over the samples, and single precision halves them
         problem = replace(problem, signals=problem.signals.astype(np.float32))
     else:
-        problem = excerpt(problem, max(FINAL_VALUES // channels, 4 * SEARCH_SAMPLES))
-    system = System.start(problem.signals, 1, (settings.knots or INTERVALS) if curved else None)
-    run = Run.begin(problem, system, settings)
-    run = run.on(excerpt(problem, max(SEARCH_SAMPLES, SEARCH_SAMPLES_PER_CHANNEL * channels)))
+        problem = excerpt(problem, max(FINAL_VALUES // channels, 4 * size))
+    intervals = settings.knots or min(INTERVALS, max(samples // SAMPLES_PER_INTERVAL, 2))
+
+    problem.progress("separating", 0)
+    run = Run.begin(problem, System.start(problem.signals, 1, intervals if curved else None), settings)
+    # Where order is of no account, scattered samples tell more than neighbours do.
+    run = run.on(excerpt(problem, size, pieces=size) if plain else excerpt(problem, size))
     run = run.with_system(run.system.whitened())
-    doubts: tuple[str, ...] = ()
-    if taps == 1:
-        runs = search_memoryless(run, settings.seed, quick)
-        if curved:
-            runs = sorted((sharpened(r.refined(ROUGH)) for r in runs), key=lambda r: r.loss)
-            if any(likeness(runs[0], r) < DISTINCT and (r.loss - runs[0].loss) * r.count < TIE for r in runs):
-                doubts = ("tie",)
-        elif len(runs) > 1:
-            runs = sorted((r.chosen() for r in runs), key=lambda r: r.loss)
-        run = runs[0]
-    else:
-        run = search_filters(run, taps, quick)
-    run = run.on(problem).refined(*((ROUGH, 1) if quick else ()))
+    ranked = search_memoryless(run, settings.seed, quick) if taps == 1 else [search_filters(run, taps, quick)]
+    problem.progress("separating", 0.4)
+    run = ranked[0].on(problem)
+    run = run.refined(ROUGH, rounds=1) if quick else run.refined(ROUGH if plain else 1)
     if plain:
-        run = with_time_structure(run)
-    return run.system.solution(run.convergence, doubts)
+        problem.progress("separating", 0.7)
+        run = with_time_structure(run, excerpt(problem, size))
+    problem.progress("separating", 1)
+    return run.system.solution(run.convergence, doubts(ranked))
 
 
-def search_memoryless(run: Run, seed: int, quick: bool) -> list[Run]:
-    system = run.system
-    if len(system.taps) == 2 and (system.sensors or not quick):
-        rotations = plane_rotations(1 if quick else 4)
-    else:
-        rotations = [contrast_rotation(system.outputs, np.random.default_rng(seed))]
-    runs: list[Run] = []
-    for rotation in rotations:
-        start = run.with_system(turned(system, rotation))
-        start = start.modelled(list(map(predictor, start.system.outputs)) if system.sensors else None)
-        start = start.descended("broad source models")
-        if all(likeness(start, other) < ALIKE for other in runs):
-            runs.append(start)
-    return runs
-
-
-def search_filters(run: Run, taps: int | None, quick: bool) -> Run:
-    longest = taps or filters.affordable_length(run.system, filters.LONGEST_CHOSEN)
-    runs = [filters.causal_start(run, taps or min(3, longest))]
-    if not quick:
-        other = filters.two_sided_start(run, longest)
-        runs.append(filters.padded(other, taps) if taps else other)
-    runs = [r.refined(ROUGH, 2) for r in runs]
-    if DEBUG:
-        print(
-            [
-                (
-                    round(filters.description_length(r), 3),
-                    r.system.length,
-                    list(map(len, r.candidate.whiteners)),
-                )
-                for r in runs
-            ]
+def check_size(problem: Problem, settings: Settings, taps: int | None, curved: bool) -> None:
+    """Refuse a model that is too large to fit in reasonable time, or for the samples."""
+    channels, samples = problem.signals.shape
+    if curved and channels > MOST_CURVES:
+        raise BssError(
+            f"sensor curves are fitted to at most {MOST_CURVES} channels, and there are {channels}. "
+            "Pick some with --channels, or use a linear model"
         )
-    return filters.grown(min(runs, key=filters.description_length), longest)
-
-
-def likeness(first: Run, second: Run) -> float:
-    correlations = standardise(first.system.outputs) @ standardise(second.system.outputs).T / first.count
-    return float(abs(correlations).max(axis=1).min())
-
-
-def sharpened(run: Run) -> Run:
-    densities = []
-    for index, source in enumerate(run.candidate.sources):
-        innovation = run.candidate.innovation(index)
-        loss, shape = nearest_shape(innovation)
-        near = isinstance(source.density, Smooth) and loss < best_density(innovation, False)[0] + NEAR_SHAPE
-        densities.append(shape if near else source.density)
-    if densities == [source.density for source in run.candidate.sources]:
-        return run
-    trial = run.with_sources(run.candidate.whiteners, densities).descended("fixed shapes").refined(ROUGH)
-    return min(run, trial, key=lambda r: r.loss)
-
-
-def with_time_structure(run: Run) -> Run:
-    channels = len(run.system.taps)
-    trial = run.modelled(list(map(predictor, run.system.outputs)))
-    if all(len(s.whitener) == 1 and isinstance(s.density, Smooth) for s in trial.candidate.sources):
-        return run
-    before = run.candidate.objective(run.candidate.parameters)[0]
-
-    def rise(trial: Run) -> float:
-        candidate = run.with_system(trial.system).candidate
-        return candidate.objective(candidate.parameters)[0] - before
-
-    allowed = channels * (DEPENDENCE + channels / run.count)
-    trial = trial.descended("time structure", iterations=2)
-    if DEBUG:
-        print(rise(trial), allowed, rise(trial.refined()))
-    if rise(trial) > allowed:
-        return run
-    trial = trial.descended("time structure").refined()
-    return run if rise(trial) > allowed else trial
+    if curved and channels * (settings.knots or 0) > MOST_KNOTS:
+        raise BssError(
+            f"{channels} curves of {settings.knots} knots are over the limit of {MOST_KNOTS} knots in all. "
+            f"Use --knots {MOST_KNOTS // channels} or fewer"
+        )
+    longest = min(MOST_FILTER_TAPS, samples // SAMPLES_PER_TAP) // channels
+    if taps != 1 and (taps or 2) > longest:
+        remedy = f"--taps {longest} or fewer" if longest > 1 else "--model instantaneous"
+        raise BssError(
+            f"{channels} channels of {samples} samples cannot take filters of {taps or 2} taps: channels × taps "
+            f"may be at most {MOST_FILTER_TAPS}, and 1/{SAMPLES_PER_TAP} of the samples. Use {remedy}"
+        )

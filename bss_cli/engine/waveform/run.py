@@ -46,6 +46,10 @@ class Run:
         return self.candidate.system
 
     @property
+    def problem(self) -> Problem:
+        return self.candidate.samples.problem
+
+    @property
     def count(self) -> int:
         return int(self.system.signals.shape[1])
 
@@ -65,7 +69,7 @@ class Run:
 
     def on(self, problem: Problem) -> "Run":
         """The same parameters on other samples."""
-        if problem is self.candidate.samples.problem:
+        if problem is self.problem:
             return self
         pairs = zip(problem.signals, self.system.sensors, strict=False)  # linear models have no sensors
         sensors = tuple(Sensor.of(readings, sensor.family) for readings, sensor in pairs)

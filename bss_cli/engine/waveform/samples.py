@@ -14,13 +14,13 @@ WORTH_CUTTING = 1.5  # an excerpt is at least this many times shorter than the w
 FEWEST_KEPT = 0.25  # where damage would leave less than this share, using it does less harm
 
 
-def excerpt(problem: Problem, size: int) -> Problem:
+def excerpt(problem: Problem, size: int, pieces: int = EXCERPT_PIECES) -> Problem:
     """About `size` samples in evenly spaced pieces, at the same scale; the problem itself if it is short."""
     count = problem.signals.shape[1]
     if count < WORTH_CUTTING * size:
         return problem
-    piece = size // EXCERPT_PIECES
-    starts = np.linspace(0, count - piece, EXCERPT_PIECES).astype(int)
+    piece = size // pieces
+    starts = np.linspace(0, count - piece, pieces).astype(int)
     positions = (starts[:, None] + np.arange(piece)).ravel()
     signals = problem.signals.take(positions, axis=1)
     seams = np.flatnonzero((np.diff(positions) > 1) | np.isin(positions[1:], problem.seams)) + 1

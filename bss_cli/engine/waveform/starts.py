@@ -1,16 +1,15 @@
 """Where the descent begins."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from bss_cli.engine.arrays import Array
-from bss_cli.engine.waveform.system import System
+from bss_cli.engine.arrays import Array, standardise
+from bss_cli.engine.waveform.system import whitening
 
+NORMAL_CONTRAST = 0.37457  # E ln cosh of a standard normal variable
 CONTRAST_ITERATIONS = 40
 CONTRAST_TOLERANCE = 1e-4  # mean of 1 − |cos| between successive rows; the descent does the rest
-
-
-def turned(system: System, rotation: Array) -> System:
-    return system.with_taps(np.tensordot(rotation, system.taps, 1))
 
 
 def plane_rotations(count: int) -> list[Array]:
@@ -24,16 +23,31 @@ def contrast_rotation(white: Array, rng: np.random.Generator) -> Array:
 
     A fixed contrast has few local minima, where densities that adapt to the outputs have many.
     """
-    white = white.astype(np.float32, copy=False)
-    rotation = _nearest_rotation(rng.standard_normal((len(white), len(white))))
+    return _fixed_point(white, rng.standard_normal((len(white), len(white))), _nearest_rotation)
+
+
+def least_normal(signals: Array, first_guesses: Array) -> Array:
+    """The combination of the signals that is least normal, of those reached from each of the given rows."""
+    white = whitening(signals) @ (signals - signals.mean(axis=1, keepdims=True))
+    found = standardise(_fixed_point(white, np.eye(len(white))[first_guesses], _unit_rows) @ white)
+    contrasts = np.logaddexp(found, -found).mean(axis=1) - np.log(2) - NORMAL_CONTRAST
+    return np.asarray(found[abs(contrasts).argmax()])
+
+
+def _fixed_point(white: Array, rows: Array, constrain: Callable[[Array], Array]) -> Array:
+    white, rows = white.astype(np.float32, copy=False), constrain(rows)
     for _ in range(CONTRAST_ITERATIONS):
-        scores = rotation.astype(np.float32) @ white
+        scores = rows.astype(np.float32) @ white
         np.tanh(scores, out=scores)
         slopes = white.shape[1] - np.einsum("nt,nt->n", scores, scores)
-        previous, rotation = rotation, _nearest_rotation(scores @ white.T - slopes[:, None] * rotation)
-        if 1 - abs((rotation * previous).sum(axis=1)).mean() < CONTRAST_TOLERANCE:
+        previous, rows = rows, constrain(scores @ white.T - slopes[:, None] * rows)
+        if 1 - abs((rows * previous).sum(axis=1)).mean() < CONTRAST_TOLERANCE:
             break
-    return rotation
+    return rows
+
+
+def _unit_rows(matrix: Array) -> Array:
+    return np.asarray(matrix / np.linalg.norm(matrix, axis=1, keepdims=True))
 
 
 def _nearest_rotation(matrix: Array) -> Array:

@@ -83,9 +83,12 @@ class System:
     def with_taps(self, taps: Array) -> "System":
         return replace(self, taps=taps)
 
+    def followed_by(self, matrix: Array) -> "System":
+        return self.with_taps(np.tensordot(matrix, self.taps, 1))
+
     def whitened(self) -> "System":
         """The same system, followed by the matrix that whitens its outputs."""
-        return self.with_taps(np.tensordot(whitening(self.outputs), self.taps, 1))
+        return self.followed_by(whitening(self.outputs))
 
     def normalised(self) -> "System":
         """The same system up to its indeterminacies: inputs and outputs at unit variance."""

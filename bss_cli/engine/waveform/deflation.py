@@ -1,0 +1,80 @@
+"""A start for mixing that is not minimum phase, which no descent from a causal filter can reach.
+
+A long centred filter can extract one source roughly from any mixing, and a fixed contrast leads to it from
+almost anywhere. Given all the sources roughly, the short separating filters are a matter of linear algebra.
+"""
+
+import numpy as np
+
+from bss_cli.engine.arrays import Array
+from bss_cli.engine.waveform.sources import SAMPLES_PER_TAP, predictor, whiten
+from bss_cli.engine.waveform.starts import least_normal
+
+GUESS_SPACING = 3  # between the delays that extraction starts from; each ends at another delay of a source
+REACH = 10  # samples on each side over which a short filter's output and its innovation are related
+LEAK_RATIO = 2  # filters are long enough once they leak at most this many times what the longest do
+IMPURITY = 0.015  # share of the other sources in a rough one, which even the right filters seem to leak
+STANDARD_ERRORS = 2  # a whitener ends at the last tap of this size
+
+
+def deflated(signals: Array, reach: int) -> Array:
+    """Rough innovations of the sources. Each is found by a centred filter, then taken out of the signals."""
+    found = []
+    for _ in range(len(signals)):
+        lagged = _lags(signals, range(-reach, reach + 1))
+        rows = np.arange(len(lagged)).reshape(-1, len(signals))
+        found.append(least_normal(lagged, rows[reach // 2 : reach + reach // 2 + 1 : GUESS_SPACING].ravel()))
+        far = min(2 * reach, signals.shape[1] // SAMPLES_PER_TAP)
+        echoes = _lags(found[-1][None], range(-far, far + 1))
+        signals = signals - _regression(signals, echoes) @ echoes
+    return np.array(found)
+
+
+def least_leaking(inputs: Array, innovations: Array, longest: int) -> Array:
+    """For each source, the shortest filters whose output the other sources' innovations barely predict."""
+    channels, samples = inputs.shape
+    flattening = predictor(inputs[0])  # or the best filter would be one that passes only a quiet band
+    lagged = _lags(np.array([whiten(flattening, signal) for signal in inputs]), range(longest))
+    covariance = lagged @ lagged.T
+    taps = np.zeros((channels, longest * channels))
+    for source, row in enumerate(taps):
+        others = _lags(np.delete(innovations, source, axis=0), range(-REACH, REACH + longest))
+        leak = _regression(lagged, others) @ (others @ lagged.T)
+        least = [_least_ratio(leak[:n, :n], covariance[:n, :n]) for n in channels * np.arange(1, longest + 1)]
+        enough = LEAK_RATIO * max(least[-1][0], 0) + len(others) / samples + IMPURITY
+        best = next(vector for ratio, vector in least if ratio <= enough)
+        row[: len(best)] = best
+    taps = taps.reshape(channels, longest, channels).transpose(0, 2, 1)
+    return taps[:, :, : max(np.flatnonzero(taps.any(axis=(0, 1)))[-1] + 1, 2)]
+
+
+def two_sided_whitener(output: Array, innovation: Array) -> Array:
+    """The filter from an output to its known innovation, cut to the taps that stand out of the noise."""
+    taps = _regression(innovation, _lags(output[None], range(-2 * REACH, 2 * REACH + 1)))
+    size = min(2 * REACH + 1, len(output) // SAMPLES_PER_TAP)
+    first = np.convolve(taps**2, np.ones(size), "valid").argmax()
+    taps = taps[first : first + size]
+    noise = STANDARD_ERRORS * np.linalg.norm(taps) / np.sqrt(len(output))
+    marked = np.flatnonzero(abs(taps) >= min(noise, abs(taps).max()))
+    return np.asarray(taps[marked[0] : marked[-1] + 1])
+
+
+def _lags(signals: Array, lags: range) -> Array:
+    """All the signals at the first lag, then all at the next; their ends wrap round."""
+    return np.vstack([np.roll(signals, lag, axis=1) for lag in lags])
+
+
+def _regression(targets: Array, basis: Array) -> Array:
+    return np.asarray(np.linalg.solve(_loaded(basis @ basis.T), basis @ targets.T).T)
+
+
+def _least_ratio(above: Array, below: Array) -> tuple[float, Array]:
+    """The least value of (vᵀ above v) / (vᵀ below v), and its v."""
+    root = np.linalg.inv(np.linalg.cholesky(_loaded(below)))
+    ratios, vectors = np.linalg.eigh(root @ above @ root.T)
+    return float(ratios[0]), vectors[:, 0] @ root
+
+
+def _loaded(gram: Array) -> Array:
+    """Safely positive definite, although lags of a narrow-band signal are all but dependent."""
+    return np.asarray(gram + 1e-9 * gram.diagonal().max() * np.eye(len(gram)))
