@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bss_cli.engine.arrays import Array, Signals, Span, runs, standardise
+from bss_cli.engine.arrays import Array, Signals, runs, standardise
 from bss_cli.engine.clipping import clipped_mask, clipping_limits
 from bss_cli.engine.excerpts import survey
 from bss_cli.engine.outcome import Condition
@@ -18,6 +18,7 @@ MOST_CHANNELS = 256
 FEWEST_SAMPLES = 32
 SAMPLES_PER_CHANNEL = 4  # with fewer, even the covariance is guesswork
 SILENT_RUN = 64  # samples over which no channel moves; live sensors never hold still for so long
+SILENT_HOLDS = 16  # and times as long as they usually do
 NULL_VARIANCE = 1e-10  # what float32 rounding leaves of a channel that the others determine
 FAINT_VARIANCE = 1e-3  # over this share, what is left of a channel is its own, however coarse its steps
 STEP_SAMPLES = 4000  # enough to meet a converter's smallest step
@@ -88,7 +89,7 @@ def condition(signals: Signals, rate: float | None, names: Sequence[str], progre
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:
-    channels, samples = shape
+    channels = shape[0]
     if channels < 2:
         raise BssError(
             "there is only one channel, and separation needs one for each source. "
@@ -117,13 +118,11 @@ def _keep(readings: Array, positions: Array, mask: Array) -> tuple[Array, Array]
 
 def _silence(readings: Array) -> Array:
     """True over long stretches in which no channel moves."""
-    held: list[Span] = runs((readings[:, 1:] == readings[:, :-1]).all(axis=0))
-    mask = np.zeros(readings.shape[1], bool)
-    for start, stop in held:
-        mask[start : stop + 1] |= stop - start >= min(SILENT_RUN, len(mask) - 1)
+    moves = np.flatnonzero((readings[:, 1:] != readings[:, :-1]).any(axis=0)) + 1
+    holds = np.diff(moves, prepend=0, append=readings.shape[1])
     # Stepped signals, such as square waves, hold still all the time; that is not silence.
-    stepped = mask.mean() > 0.5 and len(runs(~mask)) * SILENT_RUN > np.count_nonzero(~mask) > 0
-    return mask & (not stepped)
+    longest = max(SILENT_RUN, SILENT_HOLDS * np.median(holds)) if len(moves) else 0
+    return np.repeat(holds >= longest, holds)
 
 
 def _redundant(standardised: Array, names: Sequence[str]) -> dict[int, str]:

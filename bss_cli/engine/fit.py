@@ -74,8 +74,8 @@ def _warnings(data: Conditioned, model: Model, heard_at: list[int], names: Seque
         if spans:
             samples = sum(stop - start for start, stop in spans)
             yield (
-                f"Left out of the fit: {len(spans)} {kind}{'s' * (len(spans) > 1)} ({samples} samples in all), "
-                f"the first at sample {spans[0][0] + 1}."
+                f"Left out of the fit: {len(spans)} {kind}{'s' * (len(spans) > 1)} "
+                f"({samples} samples in all), the first at sample {spans[0][0] + 1}."
             )
     if any(state.clipped):
         worst = int(np.argmax(state.clipped))
@@ -90,4 +90,5 @@ def _warnings(data: Conditioned, model: Model, heard_at: list[int], names: Seque
         yield f"Samples are clipped, most in {names[worst]} ({state.clipped[worst]:.2%}). {remedy}"
     for source, channel in enumerate(heard_at, 1):
         if channel != data.used[0]:
-            yield f"Source {source} is faint in {names[data.used[0]]}, so it is given as {names[channel]} heard it."
+            first, other = names[data.used[0]], names[channel]
+            yield f"Source {source} is faint in {first}, so it is given as {other} heard it."

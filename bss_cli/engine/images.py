@@ -16,7 +16,7 @@ from bss_cli.engine.spectral.transform import power, stft
 
 FAINT_SHARE = 0.01  # 20 dB: a source so faint in the first channel is taken from another
 INVERSE_GRID = 1024  # holds the inverse of any short filter that is fit to use
-JUDGED_VALUES = 2**22
+JUDGED_VALUES = 2**22  # outputs times samples that the diagnosis is given
 LOST_ENERGY = 1e-7  # what may be cut from the ends of that inverse
 DEAF_SHARE = 1e-4  # bounds the gain from a source to other channels, where its own channel barely hears it
 
@@ -30,7 +30,7 @@ class Images:
 
 
 def source_images(data: Conditioned, solution: Solution, model: Model, names: Sequence[str]) -> Images:
-    """Give each source as a channel heard it: row n of the unmixing, times entry (channel, n) of its inverse."""
+    """Each source as a channel heard it: row n of the unmixing, times entry (channel, n) of its inverse."""
     curves = _recording_curves(data, solution.curves)
     straightened = apply_curves(curves, data.readings)
     offset = straightened.mean(axis=1) if curves else data.mean
@@ -104,7 +104,7 @@ def _recording_curves(data: Conditioned, fitted: tuple[Curve, ...]) -> tuple[Cur
 
 
 def _to_channels(signals: Array, channels: Array, used: list[int]) -> Array:
-    """The matrix that takes the solver's signals to all the channels. Its rows for those used are diagonal."""
+    """The matrix from the solver's signals to all the channels. Its rows for those used are diagonal."""
     covariance, cross = signals @ signals.T, (channels - channels.mean(axis=1, keepdims=True)) @ signals.T
     matrix = np.linalg.solve(covariance, cross.T).T
     matrix[used] = np.diag(np.diag(cross[used]) / np.diag(covariance))

@@ -60,10 +60,13 @@ def _advice(
     if (which := blamed(leakage.gaussian)).any():
         yield (
             f"No blind method can tell {_listed(which)} apart: they look Gaussian, with the same spectrum. "
-            "If they are noise, leave them out with --sources; if not, a longer recording may show a difference."
+            "If they are noise, leave them out with --sources. If not, a longer recording may help."
         )
     if blamed(leakage.sampling).any():
-        yield "There are too few samples to pin this model down: record for longer, or use fewer --channels."
+        yield (
+            "There are too few samples to pin this model down, or to show that the sources are not Gaussian: "
+            "record for longer, or use fewer --channels."
+        )
     if (which := blamed(leakage.misaligned)).any():
         yield (
             f"Some frequencies of {_listed(which)} may come from another source, as happens with steady "
@@ -88,15 +91,16 @@ def _model_advice(plan: Plan, chooser: Chooser, delayed: bool) -> str:
     if found.long and not plan.long:
         return "The mixing has echoes longer than these filters: leave out --taps."
     if chooser.sound and len(chooser.problem.signals) > MOST_ROOM_CHANNELS:
-        return f"For a room, pick up to {MOST_ROOM_CHANNELS} microphones with --channels and try --model convolutive."
+        return f"In a room, try --model convolutive with up to {MOST_ROOM_CHANNELS} --channels."
     if chooser.sound:
         return (
             "The outputs still leak into each other. There may be more sources than channels, moving sources "
             "or strong reverberation: add microphones, move them closer to the sources, or record for longer."
         )
     return (
-        f"The outputs still depend on each other{' at a delay' * delayed}, and no other model was found to do "
-        "better. There may be more sources than channels, or sources that act together: add sensors if you can."
+        f"The outputs still depend on each other{' at a delay' * delayed}, and no other model was found "
+        "to do better. There may be more sources than channels, or sources that act together: "
+        "add sensors if you can."
     )
 
 

@@ -10,13 +10,14 @@ from bss_cli.engine.waveform.sources import predictor, whiten
 LAGS = 5  # each way
 DEGREE = 4  # of the polynomials whose cross-moments are tested
 CHANCE_SPREADS = 3.5  # standard deviations of a test's statistic that are put down to chance
-WORK = 2**27  # samples times pairs, for each lag; bounds the time with many outputs
+VALUES = 2**21  # outputs times samples; more change no estimate that matters
+WORK = 2**24  # samples times pairs, for each lag; bounds the time with many outputs
+FEWEST_TESTED = 8192
 SCORE_CENTRES = np.linspace(-2, 2, 7)  # of the soft steps from which a score function is built
-CHANCE_INFORMATION = (
-    60  # over the sample count: what a search for non-Gaussian outputs finds in Gaussian ones
-)
+# Over the sample count: the most that a search for non-Gaussian outputs was seen to find in Gaussian ones.
+CHANCE_INFORMATION = 600
 ALIKE = 0.01  # an excess of κ_nm κ_mn over 1 that no recording of usual length could use
-ENOUGH_TO_TELL = 0.1  # the least excess of κ_nm κ_mn that the samples must be able to show
+ENOUGH_TO_TELL = 0.3  # the least excess of κ_nm κ_mn that the samples must be able to show
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Innovations:
 
     @classmethod
     def of(cls, outputs: Array) -> "Innovations":
-        outputs = standardise(outputs[:, : WORK // len(outputs) ** 2])
+        outputs = standardise(outputs[:, : VALUES // len(outputs)].astype(float))
         whiteners = [predictor(output) for output in outputs]
         start = max(map(len, whiteners))
         values = [
@@ -41,9 +42,10 @@ class Innovations:
         Both sum squared cross-moments of Legendre polynomials of the ranks. That is about twice the
         mutual information, which for a small leak is its share of the output's power.
         """
-        count, samples = self.values.shape
-        ranks = np.empty_like(self.values)
-        np.put_along_axis(ranks, self.values.argsort(axis=1), np.linspace(-1, 1, samples)[None], axis=1)
+        values = self.values[:, : max(WORK // len(self.values) ** 2, FEWEST_TESTED)]
+        count, samples = values.shape
+        ranks = np.empty_like(values)
+        np.put_along_axis(ranks, values.argsort(axis=1), np.linspace(-1, 1, samples)[None], axis=1)
         basis = [np.ones_like(ranks), ranks]
         for n in range(1, DEGREE):
             basis.append(((2 * n + 1) * ranks * basis[n] - n * basis[n - 1]) / (n + 1))
@@ -73,8 +75,10 @@ class Innovations:
         sources of one colour.
         """
         length = max(map(len, self.whiteners))
-        grid = 1 << (self.outputs.shape[1] + length).bit_length()
-        lags = np.fft.irfft(abs(np.fft.rfft(self.outputs, grid)) ** 2)[:, :length]
+        last = self.outputs.shape[1]
+        lags = np.array(
+            [np.vecdot(self.outputs[:, k:], self.outputs[:, : last - k]) for k in range(length)]
+        ).T
         own = np.array(
             [np.pad(np.correlate(w, w, "full")[len(w) - 1 :], (0, length - len(w))) for w in self.whiteners]
         )

@@ -1,4 +1,4 @@
-"""Two quick tests on an excerpt of sound: how long the mixing filters are, and whether the sensors distort."""
+"""Two quick tests on sound: how long the mixing filters are, and whether the sensors distort."""
 
 from dataclasses import dataclass
 

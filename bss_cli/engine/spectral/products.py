@@ -38,7 +38,7 @@ class Products:
         return cls(values, np.ascontiguousarray(means.reshape(bins, -1).T), whitening, inverse(whitening))
 
     def powers(self, unmixing: Array, width: int = 1) -> tuple[Array, Array]:
-        """Each output's power in bands of `width` bins, as (bands, outputs, frames), and its mean in each bin.
+        """The (bands, outputs, frames) power in bands of `width` bins, and each output's mean in each bin.
 
         Each bin counts alike: it is divided by that mean first.
         """

@@ -66,7 +66,7 @@ class Stage:
                 return
 
     def step(self, method: Method, width: int) -> float:
-        """Estimate the variances in bands of `width` bins, and step. Returns the criterion before the step."""
+        """Estimate the variances in bands of `width` bins, and step. Returns the criterion before that."""
         powers, level = self.products.powers(self.unmixing, width)
         variances = blur(powers, axis=0) + VARIANCE_FLOOR
         some = slice(None, None, max(level.shape[1] // MONITORED_BINS, 1))
