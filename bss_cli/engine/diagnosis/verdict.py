@@ -17,7 +17,7 @@ SEPARATED_DB = 11  # the rest is a faint background
 PARTIAL_DB = 5  # the source dominates
 ESTIMATE_RANGE_DB = (-10, 40)  # no blind measure resolves more
 NOTABLE_LEAK = 0.03  # a cause that holds less of an output is not worth advice
-EMPTY_SHARE = 0.1  # an unclean output with less than this of the weakest clean one's variance holds no source
+FAINT_SHARE = 0.2  # of the weakest clean output's variance; spare microphones leave less
 
 
 def diagnose(
@@ -47,12 +47,15 @@ def _advice(
     poor: Array, shares: list[float], leakage: Leakage, plan: Plan, chooser: Chooser
 ) -> Iterator[str]:
     clean = int(np.count_nonzero(~poor))
-    if clean and not poor[:clean].any() and shares[clean] < EMPTY_SHARE * shares[clean - 1]:
+    faint = clean and not poor[:clean].any() and shares[clean] < FAINT_SHARE * shares[clean - 1]
+    if faint and _grade(-decibels(leakage.total[clean : len(poor)].mean())) is Verdict.FAILED:
         held = f"Only {clean} of {len(poor)} outputs {'holds' if clean == 1 else 'hold'} a source"
         yield f"{held}, and the rest are faint noise or echoes: try --sources {clean}."
         return
     if clean:
         yield f"Clean enough to use: {_listed(~poor)}. Still mixed: {_listed(poor)}."
+    if faint:
+        yield f"What is still mixed is faint. If it is no source of its own, try --sources {clean}."
 
     def blamed(cause: Array) -> Array:
         return np.asarray(poor & (cause[: len(poor)] > NOTABLE_LEAK))

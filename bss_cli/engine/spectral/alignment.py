@@ -11,7 +11,8 @@ from bss_cli.engine.spectral.matrices import inverse, product
 from bss_cli.engine.spectral.products import Products
 from bss_cli.engine.spectral.transform import blur, power
 
-PASSES = 2  # for each kind of pattern; more change few bins
+MOST_PASSES = 6  # for each kind of pattern
+SETTLED = 0.05  # the share of bins that moves in a pass after which another is not worth its time
 BANDS = 32  # a neighbourhood is about two of these
 FADE = 0.85  # of a band's say, for each band further from an edge: vowels and hisses do not keep time
 TINY = 1e-12
@@ -26,15 +27,17 @@ def align(products: Products, unmixing: Array) -> Array:
     direction = _direction(steering * gains**-0.5)
     rows = np.ascontiguousarray(unmixing.transpose(2, 0, 1))
 
-    def reorder(order: Array) -> None:
+    def reorder(order: Array) -> float:
         moved = np.flatnonzero((order != np.arange(len(unmixing))).any(axis=1))
         for values in (activity, direction, rows):
             values[moved] = values[moved[:, None], order[moved]]
+        return len(moved) / len(order)
 
     def match_bins(near: float, whole: float) -> None:
-        for _ in range(PASSES):
+        for _ in range(MOST_PASSES):
             cues = _activity_match(activity, near, whole), _direction_match(direction)
-            reorder(best_orders(_trusted(cues[0]) + _trusted(cues[1])))
+            if reorder(best_orders(_trusted(cues[0]) + _trusted(cues[1]))) < SETTLED:
+                break
 
     match_bins(near=0, whole=1)
     match_bins(near=1, whole=0)
@@ -119,7 +122,9 @@ def _direction_match(direction: Array) -> Array:
     """Against a pattern made of the strongest delays, which holds across the spectrum at any spacing."""
     bins = len(direction)
     delays = np.fft.irfft(direction, 2 * bins, axis=0, norm="ortho")
-    delays *= np.einsum("dnk,dnk->dn", delays, delays)[:, :, None]
+    strength = np.einsum("dnk,dnk->dn", delays, delays)
+    # Less what each bin contributes itself, which would only confirm the order that it has.
+    delays *= (strength - (1 + 2 / direction.shape[2]) * strength.mean(axis=0))[:, :, None]
     pattern = np.ascontiguousarray(np.fft.rfft(delays, axis=0, norm="ortho")[:bins]).view(np.float32)
     pattern /= np.sqrt(np.einsum("fnk,fnk->n", pattern, pattern) / bins + TINY)[:, None]
     return np.asarray(pattern @ direction.view(np.float32).transpose(0, 2, 1))

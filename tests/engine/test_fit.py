@@ -1,0 +1,122 @@
+"""From a recording to a separator: the outputs' order and scale, and the choice of model."""
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+from scenes import (
+    MATRIX,
+    RATE,
+    SHORT_FILTERS,
+    agreement,
+    clip,
+    convolve,
+    room,
+    room_filters,
+    saturate,
+    sdr,
+    talkers,
+    uniform,
+)
+
+from bss_cli import BssError, Settings
+from bss_cli.engine.fit import fit
+
+
+def fitted(signals, rate=RATE, **settings):
+    return fit(signals, Settings(**settings), rate)
+
+
+@pytest.mark.parametrize(
+    ("model", "filters"), [("instantaneous", MATRIX[:, :, None]), ("convolutive", SHORT_FILTERS)]
+)
+def test_sources_come_strongest_first_as_the_first_channel_heard_them(model, filters):
+    images = convolve(filters, uniform(2, 5000) * [[1], [3]])
+    mixture = images.sum(axis=1) + [[5], [-2]]
+    found = fitted(mixture, model=model)
+    sources = found.separator.apply(mixture)
+    assert agreement(images[0, ::-1], sources) > 30
+    assert agreement(mixture[0] - mixture[0].mean(), sources.sum(axis=0)) > 50
+    assert agreement(images[:, 0], found.separator.remove(mixture, [0]) - [[5], [-2]]) > 22
+    np.testing.assert_allclose(
+        found.shares, images.var(axis=2).sum(axis=0)[::-1] / images.var(axis=2).sum(), atol=0.02
+    )
+
+
+def test_a_source_that_the_first_channel_misses_is_taken_from_another():
+    sources = uniform(2, 5000)
+    mixture = np.array([[2, 0.01], [0.5, 1]]) @ sources
+    found = fitted(mixture, model="instantaneous")
+    assert found.heard_at == [0, 1]
+    assert agreement(sources[1], found.separator.apply(mixture)[1]) > 35
+    assert "faint in channel_1" in found.warnings[0]
+
+
+def test_removing_a_talker_cleans_every_microphone():
+    mixture, images = room()
+    separator = fitted(mixture, model="convolutive").separator
+    cleaned = separator.remove(mixture, [1])
+    assert min(max(agreement(images[c, n], cleaned[c]) for n in (0, 1)) for c in (0, 1)) > 13
+
+
+@pytest.mark.parametrize("model", ["instantaneous", "pnl"])
+def test_copied_and_dead_channels_are_cleaned_too(model):
+    live = MATRIX @ uniform(2, 3000)
+    live = saturate(live) if model == "pnl" else live
+    mixture = np.vstack([np.full(3000, 7.0), live, 1 - 2 * live[0]])
+    cleaned = fitted(mixture, model=model).separator.remove(mixture, [0])
+    np.testing.assert_allclose(cleaned[0], 7)
+    np.testing.assert_allclose(cleaned[3], 1 - 2 * cleaned[1], atol=1e-6)
+
+
+def test_spare_microphones_help_and_the_strongest_sources_are_kept():
+    mixture, images = room(4, 2)
+    assert sdr(images[0], fitted(mixture, model="convolutive", sources=2).separator.apply(mixture)) > 17
+
+
+def test_curves_and_refilling_recover_what_overdrive_and_clipping_cost():
+    mixture, images = room()
+    for damaged in (saturate(mixture), clip(mixture)):
+        found, linear = fitted(damaged), fitted(damaged, model="convolutive")
+        assert found.separator.model == "cpnl"
+        assert (
+            sdr(images[0], found.separator.apply(damaged))
+            > sdr(images[0], linear.separator.apply(damaged)) + 4
+        )
+    assert "try --model cpnl" in linear.warnings[0]
+
+
+@pytest.mark.parametrize("sources", [uniform(2, 4000), talkers(2, 3)], ids=["noise", "speech"])
+@pytest.mark.parametrize("model", ["instantaneous", "convolutive", "pnl", "cpnl"])
+def test_the_model_is_found(sources, model):
+    mixture = convolve(SHORT_FILTERS if model.startswith("c") else MATRIX[:, :, None], sources).sum(axis=1)
+    found = fitted(saturate(2 * mixture) if "pnl" in model else mixture)
+    assert (found.separator.model, found.diagnosis.verdict) == (model, "separated")
+    assert found.taps <= 32
+    assert found.evidence
+
+
+def test_faint_bleed_between_close_microphones_takes_long_filters():
+    filters = room_filters(2, 2) * np.array([[1, 0.1], [0.1, 1]])[:, :, None]
+    assert fitted(convolve(filters, talkers(2)).sum(axis=1)).taps > 1000
+
+
+@pytest.mark.parametrize(
+    ("channels", "settings", "remedy"),
+    [
+        (2, {"sources": 3}, "Lower --sources"),
+        (2, {"model": "convolutive", "taps": 60000}, "Lower --taps"),
+        (2, {"model": "convolutive", "estimator": "pham"}, "auto"),
+        (9, {"model": "convolutive", "taps": 512}, "--channels"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_a_remedy(channels, settings, remedy):
+    with pytest.raises(BssError, match=remedy):
+        fitted(np.vstack([room()[0], uniform(7, 6 * RATE)])[:channels], **settings)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"model": "pnl", "taps": 3}, {"model": "cpnl", "taps": 1}, {"bins": 10}]
+)
+def test_settings_that_would_do_nothing_are_refused(settings):
+    with pytest.raises(ValidationError, match="leave"):
+        Settings(**settings)
