@@ -1,5 +1,7 @@
 """The entry point of `bss` and of `python -m bss_cli`."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -10,6 +12,7 @@ def main() -> None:
     # All work uses one BLAS thread. Saying so before numpy loads saves starting the others.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that outputs are tidied
+    atexit.register(gc.freeze)  # the last collection takes a sixth of a short run, and frees nothing of use
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -23,7 +23,7 @@ def console(*, stderr: bool = False) -> "Console":
     from rich.console import Console
 
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else PIPE_COLUMNS
-    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+    return Console(stderr=stderr, width=width, soft_wrap=stderr, markup=False, emoji=False, highlight=False)
 
 
 def table(*headers: str, text_columns: int = 1) -> "Table":

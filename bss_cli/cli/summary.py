@@ -13,6 +13,7 @@ from bss_cli.report.text import (
     listed,
     printable,
     score_notes,
+    score_rows,
     source_rows,
 )
 from bss_cli.workflows.batch import Failure, Outcome, Success
@@ -54,13 +55,20 @@ def _print_result(out: "Console", job: Job, result: Success) -> None:
 def _print_separation(out: "Console", report: Report) -> None:
     _say(out, "Model", approach(report))
     _say(out, "Why", *report["evidence"])
-    headers, *rows = source_rows(report)
-    sources = table(*headers, text_columns=3)
-    for row in rows:
-        sources.add_row(*map(printable, row))
-    out.print("", sources, *score_notes(report), "", sep="\n")
+    _print_rows(out, source_rows(report), text_columns=3)
+    if report["settings"]["reference"]:
+        _print_rows(out, score_rows(report), text_columns=2)
+        _say(out, "Note", *score_notes(report))
+    out.print()
     _say(out, "Verdict", report["verdict"], style=STYLES[report["verdict"]])
     _say(out, "Advice", *report["advice"])
+
+
+def _print_rows(out: "Console", rows: Sequence[Sequence[str]], text_columns: int) -> None:
+    filled = table(*rows[0], text_columns=text_columns)
+    for row in rows[1:]:
+        filled.add_row(*map(printable, row))
+    out.print("", filled)
 
 
 def _print_batch(out: "Console", jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> None:
@@ -86,3 +94,5 @@ def _print_batch(out: "Console", jobs: Sequence[Job], outcomes: Sequence[Outcome
     failed = sum(isinstance(outcome, Failure) for outcome in outcomes)
     skipped = sum(isinstance(outcome, Success) and outcome.skipped for outcome in outcomes)
     out.print(f"\n{len(jobs) - failed - skipped} written, {skipped} already done, {failed} with errors.")
+    if failed < len(jobs):
+        out.print("Each result's report has its warnings and advice.")

@@ -80,6 +80,13 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse a place that cannot hold the folder, before any time is spent on what goes in it."""
+    parent = next(parent for parent in folder.absolute().parents if parent.exists())
+    if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        raise BssError(f"{parent} is not a folder that you may write in. Choose another --out")
+
+
 def check_replaceable(folder: Path, command: str, sha256: str) -> None:
     """Refuse a folder that holds anything but this command's untouched result for this input."""
     if obstacle := _obstacle(folder, command, sha256):

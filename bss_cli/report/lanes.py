@@ -54,7 +54,7 @@ def outline(low: Array, high: Array) -> str:
         shares = (top - values) / (top - bottom) if top > bottom else np.full(len(values), 0.5)
         return np.asarray(np.diff(np.rint(HEIGHT * shares).astype(int), prepend=0))
 
-    pitch = COLUMNS / max(len(low) - 1, 1)
+    pitch = COLUMNS / len(low)
     path = []
     for start, stop in runs(known):
         there, back = high[start:stop], low[start:stop][::-1]

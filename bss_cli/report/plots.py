@@ -22,7 +22,8 @@ from bss_cli.report.text import printable
 INK = "#1f5fa8"
 SIZE_INCHES = (5.4, 3.4)
 LABEL_CHARACTERS = 12
-TICKS = 16  # labelled channels or sources along an axis
+TICKS = (16, 12)  # labelled channels and sources along the axes
+NUMBERED_CELLS = 8  # along a side; beyond it, the figures no longer fit
 GRID = 6  # channels and sources whose filters are drawn; more would be too small to read
 CURVES = 10  # matplotlib has this many colours
 FILTER_TAPS_SHOWN = 256
@@ -91,7 +92,8 @@ def _convergence(convergence: Convergence) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(5))
     if len(colours) > 1:
-        axes.legend(framealpha=0.8, edgecolor="none")
+        axes.set_position((0.18, 0.14, 0.79, 0.8 - 0.045 * -(-len(colours) // 2)))  # a row for two stages
+        figure.legend(loc="upper right", ncols=2, frameon=False, fontsize="small")
     return figure
 
 
@@ -100,10 +102,12 @@ def _pattern(separator: Separator) -> Figure:
     gains = separator.mixing.taps[:, :, 0]
     gains = gains / abs(gains).max(axis=0).clip(np.finfo(float).tiny)
     axes.imshow(gains, cmap="RdBu_r", vmin=-1.2, vmax=1.2, aspect="auto", interpolation="none")
-    rows, columns = (range(0, count, -(-count // TICKS)) for count in gains.shape)
+    rows, columns = (
+        range(0, count, -(-count // most)) for count, most in zip(gains.shape, TICKS, strict=True)
+    )
     axes.set_yticks(rows, _labels([separator.channels[row] for row in rows]))
     axes.set_xticks(columns, [str(column + 1) for column in columns])
-    if max(gains.shape) <= TICKS // 2:
+    if max(gains.shape) <= NUMBERED_CELLS:
         for (row, column), gain in np.ndenumerate(gains):
             ink = "white" if abs(gain) > 0.7 else "black"
             axes.text(column, row, f"{gain:z.2f}", ha="center", va="center", color=ink)

@@ -11,7 +11,7 @@ from bss_cli.files.recording import Recording
 COLUMNS = 400  # of an outline: about its width in pixels
 LISTENING_SECONDS = 10
 LISTENING_SAMPLES = 2**19  # bounds the excerpt at high sample rates
-TRACE_SAMPLES = 1000  # of a table: few enough to show single waves
+TRACE_SAMPLES = 500  # of a table: few enough to show single waves
 
 
 class Preview:

@@ -4,6 +4,7 @@ import math
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -94,6 +95,7 @@ def with_fit(record: Report, fit: Fit, scores: Sequence[SourceScore] = ()) -> Re
     return dict(record | _plain(found))
 
 
+@cache
 def _versions() -> dict[str, str]:
     libraries = {name: version(name) for name in LIBRARIES}
     return {"bss": __version__, "python": platform.python_version(), **libraries}

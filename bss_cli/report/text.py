@@ -60,28 +60,26 @@ def approach(report: Mapping[str, Any]) -> str:
 
 
 def source_rows(report: Mapping[str, Any]) -> list[list[str]]:
-    """A header, then a row for each source: three columns of words, then figures."""
-    scores = SCORES if "reference" in report["sources"][0] else {}
-    header = ["Source", "Verdict", "As heard at", "Share", "Estimated SIR, dB"]
-    rows = [header + (["Reference"] if scores else []) + [f"{label}, dB" for label in scores.values()]]
+    """A header, then each source's blind figures: three columns of words, then numbers."""
+    rows = [["Source", "Verdict", "As heard at", "Share", "Estimated SIR, dB"]]
     for number, source in enumerate(report["sources"], 1):
-        row = [str(number), source["verdict"], source["heard_at"], f"{source['share']:.1%}"]
-        row.append("≈ " + decibels(source["estimated_sir_db"]))
-        if scores:
-            row += [str(source["reference"]), *(_with_gain(source, field) for field in scores)]
-        rows.append(row)
+        figures = [f"{source['share']:.1%}", "≈ " + decibels(source["estimated_sir_db"])]
+        rows.append([str(number), source["verdict"], source["heard_at"], *figures])
+    return rows
+
+
+def score_rows(report: Mapping[str, Any]) -> list[list[str]]:
+    """A header, then each source's scores and their gains: two columns of words, then numbers."""
+    rows = [["Source", "Against", *(f"{label}, dB" for label in SCORES.values())]]
+    for number, source in enumerate(report["sources"], 1):
+        rows.append([str(number), f"reference {source['reference']}", *(decibels(source[f]) for f in SCORES)])
+        # A mixture has no artefacts, so a gain in SAR says nothing.
+        gains = [source[field.replace("_db", "_gain_db")] for field in SCORES if field != "sar_db"]
+        rows.append(["", "gain over mix", *("n/a" if gain is None else f"{gain:+.1f}" for gain in gains), ""])
     return rows
 
 
 def score_notes(report: Mapping[str, Any]) -> list[str]:
-    """What the brackets in `source_rows` mean, and why any score is missing."""
-    if "reference" not in report["sources"][0]:
-        return []
+    """Why any score is missing."""
     reasons = dict.fromkeys(reason for source in report["sources"] for reason in source["reasons"].values())
-    return ["Brackets hold the gain over the first channel.", *(f"n/a: {reason}." for reason in reasons)]
-
-
-def _with_gain(source: Mapping[str, Any], field: str) -> str:
-    """A mixture has no artefacts, so a gain in SAR over it says nothing."""
-    gain = None if field == "sar_db" else source[field.removesuffix("_db") + "_gain_db"]
-    return decibels(source[field]) + ("" if gain is None else f" ({gain:+.1f})")
+    return [f"n/a: {reason}." for reason in reasons]

@@ -125,6 +125,7 @@ def _run(task: Task, job: Job, progress: Progress) -> Success:
         if not task.options.force:
             folders.check_replaceable(job.folder, task.command, sha256)
 
+    folders.check_writable(job.folder)
     check()  # and again at the end, since the user or another run may have written there meanwhile
     report, fit_seconds = task.run(Work(job.paths, sha256, folders.staged(job.folder, check), progress))
     return Success(report, {"fit": fit_seconds, "total": time.perf_counter() - start})

@@ -63,7 +63,7 @@ def test_references_steer_nothing(mix):
     bss("separate", mix, *QUICK, "--out", "blind")
     summary = bss("separate", mix, *QUICK, "--reference", wav("truth.wav", sources())).stdout
     assert report_of("blind/mix")["files"] == report_of("separated/mix")["files"]
-    assert f"{report_of('separated/mix')['sources'][0]['si_sdr_db']:.1f} (+" in summary
+    assert f"{report_of('separated/mix')['sources'][0]['si_sdr_db']:.1f}" in summary.partition("SI-SDR")[2]
 
 
 @pytest.mark.parametrize(
@@ -147,6 +147,10 @@ def test_force_never_replaces_an_input(words):
     wav("data/mix/mix.wav")
     assert "in use" in bss("separate", *words, *QUICK, "--out", "data", "--force", status=1).stderr
     assert list(contents("data")) == ["mix/mix.wav"]
+
+
+def test_an_output_below_a_file_is_refused(mix):
+    assert "mix.wav is not a folder" in bss("separate", mix, "--out", "mix.wav/here", status=1).stderr
 
 
 def test_a_full_disk_leaves_the_earlier_result(mix, monkeypatch):

@@ -35,8 +35,8 @@ def load(path, content, **flags):
     ],
 )
 def test_files_as_people_type_them(folder, name, content):
-    assert load(folder / name, content) == SeparateOptions(
-        model="pnl", curve_step=0.001, channels=("no", "10")
+    assert load(folder / name, content, estimator="pham") == SeparateOptions(
+        estimator="pham", model="pnl", curve_step=0.001, channels=("no", "10")
     )
 
 

@@ -21,11 +21,11 @@ def test_a_preview_does_not_depend_on_the_blocks(cuts):
 
 
 def test_an_outline_goes_out_along_the_top_and_back_along_the_bottom():
-    steps = re.findall(r"-?[\d.]+", outline(np.array([0, 1, 0.0]), np.array([2, 4, 3.0])))
+    steps = re.findall(r"-?[\d.]+", outline(np.array([0, 1.0]), np.array([2, 4.0])))
     points = np.cumsum(np.array(steps, float).reshape(-1, 2), axis=0)
-    assert points.tolist() == [[0, 50], [200, 0], [400, 25], [400, 100], [200, 75], [0, 100]]
+    assert points.tolist() == [[0, 50], [200, 0], [200, 75], [0, 100]]
 
 
 def test_an_outline_breaks_at_gaps():
     values = np.array([0, 1, np.nan, 1, 0])
-    assert outline(values, values) == "M0 100l100-100M300 0l100 100"
+    assert outline(values, values) == "M0 100l80-100M240 0l80 100"
