@@ -18,6 +18,7 @@ from bss_cli.errors import BssError
 from bss_cli.settings import Settings
 
 NOTABLE_CLIPPING = 1e-3  # of a channel's samples; fewer cost less than a room's own leakage
+MOST_NAMED = 4  # in one warning
 
 
 def fit(
@@ -88,7 +89,8 @@ def _warnings(data: Conditioned, model: Model, heard_at: list[int], names: Seque
                 f"Lower the recording gain, or try --model {Model.of(filtered=model.filtered, curved=True)}."
             )
         yield f"Samples are clipped, most in {names[worst]} ({state.clipped[worst]:.2%}). {remedy}"
-    for source, channel in enumerate(heard_at, 1):
-        if channel != data.used[0]:
-            first, other = names[data.used[0]], names[channel]
-            yield f"Source {source} is faint in {first}, so it is given as {other} heard it."
+    moved = [(source, names[at]) for source, at in enumerate(heard_at, 1) if at != data.used[0]]
+    if moved:
+        named = ", ".join(f"source {source} by {name}" for source, name in moved[:MOST_NAMED])
+        more = f", and {len(moved) - MOST_NAMED} more" if len(moved) > MOST_NAMED else ""
+        yield f"Sources that are faint in {names[data.used[0]]} are given as heard elsewhere: {named}{more}."

@@ -31,6 +31,13 @@ def test_dependence_is_nothing_for_independent_outputs_and_finds_a_delayed_leak(
     np.testing.assert_allclose(delayed, 0.04, rtol=0.25)
 
 
+def test_a_faint_leak_into_a_tone_counts_as_faint():
+    tone = np.sin(0.3 * np.arange(20000))
+    assert (
+        np.add(*Innovations.of(np.array([tone + 0.01 * GAUSSIAN[0], GAUSSIAN[0]])).dependence()).max() < 1e-3
+    )
+
+
 def test_a_leak_between_talkers_is_measured():
     assert coherent_leak(talkers(2), RATE).max() < 0.006
     assert coherent_leak(np.array([[1, 0.3], [0, 1]]) @ talkers(2), RATE)[0] == pytest.approx(0.083, rel=0.5)

@@ -31,7 +31,7 @@ def fitted(signals, rate=RATE, **settings):
 )
 def test_sources_come_strongest_first_as_the_first_channel_heard_them(model, filters):
     images = convolve(filters, uniform(2, 5000) * [[1], [3]])
-    mixture = images.sum(axis=1) + [[5], [-2]]
+    mixture = images.sum(axis=1) + np.array([[5], [-2]])
     found = fitted(mixture, model=model)
     sources = found.separator.apply(mixture)
     assert agreement(images[0, ::-1], sources) > 30

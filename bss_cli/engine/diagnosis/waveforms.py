@@ -1,6 +1,7 @@
 """Leakage between signals of any kind, read from their innovations: what their own past does not predict."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,6 +37,20 @@ class Innovations:
         ]
         return cls(outputs, whiteners, standardise(np.array(values, np.float32)))
 
+    @cached_property
+    def colour(self) -> Array:
+        """Entry (n, m): how many times better output n's whitener passes output m than n itself."""
+        length = max(map(len, self.whiteners))
+        last = self.outputs.shape[1]
+        lags = np.array(
+            [np.vecdot(self.outputs[:, k:], self.outputs[:, : last - k]) for k in range(length)]
+        ).T
+        own = np.array(
+            [np.pad(np.correlate(w, w, "full")[len(w) - 1 :], (0, length - len(w))) for w in self.whiteners]
+        )
+        passed = (own * np.r_[1, np.full(length - 1, 2)] @ lags.T).clip(1e-30)  # output m through whitener n
+        return np.asarray(passed / np.diag(passed)[:, None])
+
     def dependence(self) -> tuple[Array, Array]:
         """What each output shares with the others at the same instant, and at a delay, beyond chance.
 
@@ -51,13 +66,16 @@ class Innovations:
             basis.append(((2 * n + 1) * ranks * basis[n] - n * basis[n - 1]) / (n + 1))
         features = standardise(np.stack(basis[1:], axis=1).reshape(count * DEGREE, samples))
 
+        # Whitening magnifies a leak between outputs of different colours, such as noise into a tone.
+        weights = (1 - np.eye(count)) / np.maximum((self.colour + self.colour.T) / 2, 1)
+
         def squared_moments(lag: int) -> Array:
             moments = features[:, lag:] @ features[:, : samples - lag].T / (samples - lag)
             return np.asarray((moments**2).reshape(count, DEGREE, count, DEGREE).transpose(1, 3, 0, 2))
 
         def beyond_chance(total: Array, terms: int) -> Array:
             excess = total - (terms + CHANCE_SPREADS * (2 * terms) ** 0.5) / samples
-            return np.asarray((excess.clip(0) * (1 - np.eye(count))).sum(axis=1))
+            return np.asarray((excess.clip(0) * weights).sum(axis=1))
 
         one_way = np.sum([squared_moments(lag) for lag in range(1, LAGS + 1)], axis=0)
         lagged = one_way + one_way.transpose(1, 0, 3, 2)
@@ -74,17 +92,8 @@ class Innovations:
         A pair can be told apart only so far as κ_nm κ_mn exceeds 1, which it does not for Gaussian
         sources of one colour.
         """
-        length = max(map(len, self.whiteners))
-        last = self.outputs.shape[1]
-        lags = np.array(
-            [np.vecdot(self.outputs[:, k:], self.outputs[:, : last - k]) for k in range(length)]
-        ).T
-        own = np.array(
-            [np.pad(np.correlate(w, w, "full")[len(w) - 1 :], (0, length - len(w))) for w in self.whiteners]
-        )
-        passed = (own * np.r_[1, np.full(length - 1, 2)] @ lags.T).clip(1e-30)  # output m through whitener n
         information = np.array([_fisher_information(innovation) for innovation in self.values])
-        return np.asarray(information[:, None] * passed / np.diag(passed)[:, None])
+        return np.asarray(information[:, None] * self.colour)
 
     def sampling_leak(self, samples: int) -> tuple[Array, Array]:
         """Entry (n, m): the Cramér-Rao bound on the power of m left in n by one tap fitted on `samples`.
