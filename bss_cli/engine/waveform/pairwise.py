@@ -1,5 +1,6 @@
 """Fitting by the papers' joint estimators, over lagged pairs of outputs."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -9,9 +10,11 @@ from bss_cli.engine.arrays import Array
 from bss_cli.engine.problem import Problem, Solution
 from bss_cli.engine.sfd.estimate import lagged_information
 from bss_cli.engine.sfd.smoothing import PAPER_BINS, Smoothing
-from bss_cli.engine.waveform.pairwise_descent import STAGE, Descent, Plan
+from bss_cli.engine.waveform.pairwise_descent import Plan, descend
 from bss_cli.engine.waveform.pairwise_steps import Rule, lag_reach
 from bss_cli.engine.waveform.pairwise_tones import line_share
+from bss_cli.engine.waveform.samples import excerpt
+from bss_cli.engine.waveform.starts import plane_rotations
 from bss_cli.engine.waveform.system import System
 from bss_cli.errors import BssError
 from bss_cli.settings import Settings
@@ -27,6 +30,8 @@ SWEEPS = 200
 TURNS = 4  # of a pair of outputs, within the right angle after which they only swap
 ALIGNING_PASSES = 3  # over all pairs; one leaves six outputs in a local minimum
 SCOUT_SWEEPS = 8  # after these, a start that is bound for a false minimum has fallen behind
+SCOUT_SAMPLES = 4000  # twice the papers' longest block
+SCOUT_SAMPLES_PER_TAP = 500
 CLEAR_LEAD = 0.003  # nats a lag by which a turned start must beat the plain one; less is sampling error
 
 
@@ -57,56 +62,50 @@ def is_tonal(signals: Array) -> bool:
 
 
 def fit_pairwise(problem: Problem, settings: Settings, taps: int, curved: bool) -> Solution:
-    """Minimise eq. 49 by `settings.method`. The estimator `auto` stands for the one that suits tones."""
+    """Minimise eq. 49 by `settings.method`. The estimator `auto` stands for Pham's, which suits tones.
+
+    Fitted models do have local minima (Remark 2), so a few sweeps on an excerpt pick the start.
+    """
+    rule, sample = _rule(settings), excerpt(problem, max(SCOUT_SAMPLES, SCOUT_SAMPLES_PER_TAP * taps))
+    white, plan = _prepare(sample, settings, taps, curved)
+    rotations = _rotations(white.outputs[:, plan.kept])
+    merits = []
+    for rotation in rotations:
+        scout = descend(
+            white.followed_by(rotation), rule, replace(plan, limit=SCOUT_SWEEPS), problem.progress
+        )
+        merits.append(scout.convergence.history[-1] / len(plan.lags))
+    merits[0] -= CLEAR_LEAD
+    white, plan = _prepare(problem, settings, taps, curved)
+    return descend(white.followed_by(rotations[np.argmin(merits)]), rule, plan, problem.progress)
+
+
+def _prepare(problem: Problem, settings: Settings, taps: int, curved: bool) -> tuple[System, Plan]:
+    """A start with white outputs, and the plan of its descent."""
     kept = problem.unbroken(taps - 1)
     reach = lag_reach(taps) if settings.lags is None else settings.lags
     if 2 * reach >= kept.sum():
         raise BssError(
             f"{kept.sum()} usable samples are too few for lags up to {reach}. Use fewer --lags or --taps"
         )
-    plan = Plan(range(-reach, reach + 1), kept, settings.iterations or SWEEPS, settings.seed)
-    intervals = (settings.knots or KNOT_INTERVALS) if curved else None
-    white = System.start(problem.signals, taps, intervals).whitened()
-    scouts = [Descent(start, _rule(settings), plan) for start in _starts(white, kept)]
-    for scout in scouts:
-        _run(scout, SCOUT_SWEEPS, problem)
-    best = min(
-        scouts, key=lambda scout: scout.information / len(plan.lags) - CLEAR_LEAD * (scout is scouts[0])
+    start = System.start(problem.signals, taps, (settings.knots or KNOT_INTERVALS) if curved else None)
+    return start.whitened(), Plan(
+        range(-reach, reach + 1), kept, settings.iterations or SWEEPS, settings.seed
     )
-    _run(best, plan.limit, problem)
-    return best.system.solution(best.convergence)
 
 
-def _run(descent: Descent, sweeps: int, problem: Problem) -> None:
-    for sweep in range(sweeps):
-        if descent.finished:
-            return
-        problem.progress(STAGE, sweep / sweeps)
-        descent.advance()
-
-
-def _starts(white: System, kept: Array) -> list[System]:
-    """Rotations of the white outputs, since fitted models do have local minima (Remark 2).
-
-    Two outputs get every turn. More get the plain start, and one with each pair at its most independent turn.
-    """
-    if len(white.taps) == 2:
-        return _turns(white, [0, 1])
-    aligned = white
-    for pair in ALIGNING_PASSES * [list(pair) for pair in combinations(range(len(white.taps)), 2)]:
-        turns = _turns(aligned, pair)
-        aligned = turns[np.argmin([lagged_information(turn.outputs[pair][:, kept], [0]) for turn in turns])]
-    return [white, aligned]
-
-
-def _turns(system: System, pair: list[int]) -> list[System]:
-    """The system with a pair of its outputs rotated by evenly spaced angles, the first being 0."""
-    systems = []
-    for angle in np.arange(TURNS) * np.pi / (2 * TURNS):
-        taps, cos, sin = system.taps.copy(), np.cos(angle), np.sin(angle)
-        taps[pair] = np.tensordot([[cos, sin], [-sin, cos]], taps[pair], 1)
-        systems.append(system.with_taps(taps))
-    return systems
+def _rotations(white: Array) -> list[Array]:
+    """No rotation first; then every turn of two outputs, or each pair of more at its best turn."""
+    turns, count = plane_rotations(TURNS), len(white)
+    if count == 2:
+        return turns
+    aligned = np.eye(count)
+    for pair in ALIGNING_PASSES * [list(pair) for pair in combinations(range(count), 2)]:
+        outputs = aligned[pair] @ white
+        aligned[pair] = (
+            turns[np.argmin([lagged_information(turn @ outputs, [0]) for turn in turns])] @ aligned[pair]
+        )
+    return [np.eye(count), aligned]
 
 
 def _rule(settings: Settings) -> Rule:
