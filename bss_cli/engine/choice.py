@@ -26,9 +26,36 @@ BLEED_VARIATION = 0.05  # of the crosstalk itself: faint bleed between close mic
 NOISE_VARIATION = 0.2  # of the crosstalk itself: what sensor noise can cause with no filters at all
 UNMIXED = 3e-4  # crosstalk under this is the test's own noise
 FILTER_VARIATION = 4  # times the variation between near bins, which is that noise
-EXPLAINED = 2e-3  # a leftover dependence that no richer model is worth trying on
-CLEARLY_BETTER = 3  # times less dependence; any richer model takes a little out of real data
+WORTH_TRYING = 0.03  # with less dependence left by the simplest model, its outputs are clean enough
+EXPLAINED = 2e-3  # a dependence that is as good as none
+DECISIVE = 6  # times less dependence than the simplest model leaves
+AS_GOOD = 3  # times the dependence that the best model leaves
 PROMISING = 1.3  # filters or curves alone must gain this factor for both together to be tried
+NEARLY_GAUSSIAN = 0.18  # EEG stays under this sharpness
+LEFT_PER_SHARPNESS = 0.05
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a rough fit made of an excerpt."""
+
+    instant: float  # the dependence between outputs at the same instant
+    delayed: float
+    sharpness: float  # the log Fisher information of the outputs' innovations: 0 if they are Gaussian
+
+    @property
+    def dependence(self) -> float:
+        return self.instant + self.delayed
+
+    @property
+    def calls_for_more(self) -> bool:
+        """Mild distortion shows only faintly, and at the same instant. Sensor noise shows at a delay too."""
+        return self.dependence > WORTH_TRYING or self.instant > max(EXPLAINED, self.delayed)
+
+    @property
+    def convincing(self) -> bool:
+        """Filters can make any Gaussian signals look independent: the nearer to that, the less may be left."""
+        return self.dependence < LEFT_PER_SHARPNESS * (self.sharpness - NEARLY_GAUSSIAN)
 
 
 @dataclass
@@ -37,7 +64,7 @@ class Chooser:
 
     problem: Problem
     refilled: bool = False
-    _dependence: dict[Plan, float] = field(default_factory=dict)
+    _trials: dict[Plan, Trial] = field(default_factory=dict)
 
     @cached_property
     def sound(self) -> bool:
@@ -82,7 +109,10 @@ class Chooser:
             return Plan(model, long=self.sound), []
         if not self.testable or (taps or 0) > MOST_SHORT_TAPS:
             simplest = Model.of(filtered=(taps or 1) > 1, curved=self.refilled)
-            why = "With these channels, samples and taps, the richer models cannot be tested."
+            why = (
+                f"Models are compared only with up to {MOST_ROOM_CHANNELS} channels, {SAMPLES_PER_CHANNEL} "
+                "samples for each, and filters that suit the signals. This is the simplest."
+            )
             return self.choose(simplest, taps)[0], [why]
         return self._by_trial(taps)
 
@@ -118,26 +148,35 @@ class Chooser:
         allowed = [
             m for m in models if (taps is None or m.filtered == (taps > 1)) and m.curved >= self.refilled
         ]
-        left: dict[Model, float] = {}
+        trials: dict[Model, Trial] = {}
         for model in allowed:
-            if len(left) == len(models) - 1 and PROMISING * min(left.values()) > left[Model.INSTANTANEOUS]:
+            left = [trial.dependence for trial in trials.values()]
+            if len(left) == len(models) - 1 and PROMISING * min(left) > left[0]:
                 break
-            left[model] = self._left_by(Plan(model, taps))
-            if left[model] < EXPLAINED:
+            trials[model] = self._trial(Plan(model, taps))
+            if trials[model].dependence < EXPLAINED or not (left or trials[model].calls_for_more):
                 break
-        enough = CLEARLY_BETTER * min(left.values()) + EXPLAINED
-        chosen = next(model for model, dependence in left.items() if dependence <= enough)
-        figures = ", ".join(f"{model} {dependence:.3f}" for model, dependence in left.items())
+        chosen = _simplest(trials)
+        figures = ", ".join(f"{model} {trial.dependence:.3f}" for model, trial in trials.items())
         return Plan(chosen, taps), [
             f"Dependence left by a rough fit of each model (0 is none): {figures}. "
-            f"The simplest that no other clearly beats is {chosen}."
+            f"No richer model than {chosen} is needed or convincing."
         ]
 
-    def _left_by(self, plan: Plan) -> float:
-        if plan not in self._dependence:
+    def _trial(self, plan: Plan) -> Trial:
+        if plan not in self._trials:
             outputs = solve(self._excerpt, Settings(), plan, quick=True).outputs(self._excerpt.signals)
             if self.tonal:  # the innovations of tones are rounding errors
-                self._dependence[plan] = float(coherent_leak(outputs, self.problem.rate).mean())
+                self._trials[plan] = Trial(0, float(coherent_leak(outputs, self.problem.rate).mean()), 1)
             else:
-                self._dependence[plan] = float(np.add(*Innovations.of(outputs).dependence()).mean())
-        return self._dependence[plan]
+                found = Innovations.of(outputs)
+                instant, delayed = (float(pairs.sum(axis=1).mean()) for pairs in found.dependence())
+                self._trials[plan] = Trial(instant, delayed, float(np.log(found.information).mean()))
+        return self._trials[plan]
+
+
+def _simplest(trials: dict[Model, Trial]) -> Model:
+    """Of models from the simplest up, the first that convinces and is about as good as any."""
+    left = [trial.dependence for trial in trials.values()]
+    enough = min(left[0] / DECISIVE, AS_GOOD * min(left) + EXPLAINED)
+    return next((m for m, t in trials.items() if t.convincing and t.dependence <= enough), next(iter(trials)))

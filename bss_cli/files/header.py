@@ -12,6 +12,7 @@ from bss_cli.files.timing import time_unit
 HEADER_ROWS = 5  # groups, names, units and the like: how far above the samples the names may stand
 UNIT = re.compile(r"[\[(].*[\])]|[munµμk]?(V|[Vv]olts?)|[munµμ][AT]|m?g|Hz|k?Pa|°.*|deg.?|%|-|\S+/s\S*")
 NAME_LETTERS = 200  # a longer name is cut
+PADDED = re.compile(r"0\d")
 WIDE_GAP = re.compile(r"\s{2,}|\t")
 GAP_BEFORE_NAME = re.compile(r"(?<!\s)\s++(?![(\[])")  # keeps "Time (s)" together
 
@@ -39,15 +40,22 @@ def find_header(preamble: Sequence[str], layout: Layout) -> Header:
     return _with_cell_labels(rows[line], next(below, []), line, layout)
 
 
-def check_commas(above: str, row: str, layout: Layout) -> None:
-    """Refuse "1,5,2,5" under "a,b": its commas may be decimal marks as well as separators."""
-    names, cells = split(above, ","), split(row, ",")
+def check_commas(above: str, rows: Sequence[str], layout: Layout) -> None:
+    """Refuse rows like "1,5,2,5" if their commas may be decimal marks as well as separators.
+
+    The signs of that are too few names above them, or cells that are only halves of numbers: "-0" or "045".
+    """
+    names, table = split(above, ","), [split(row, ",") for row in rows]
+    if layout.separator != "," or not all(cell.lstrip("-").isdecimal() for cell in table[0]):
+        return
     too_few = 1 < len(names) < len(layout.numeric) <= 2 * len(names)
-    all_words = all(read_number(name) == WORD for name in names)
-    if too_few and all_words and all(cell.lstrip("-").isdecimal() for cell in cells):
+    too_few = too_few and all(read_number(name) == WORD for name in names)
+    wholes, fractions = ({cell for row in table for cell in row[first::2]} for first in (0, 1))
+    halves = "-0" in wholes or (any(map(PADDED.match, fractions)) and not any(map(PADDED.match, wholes)))
+    if too_few or (halves and len(table[0]) % 2 == 0 and all(map(str.isdecimal, fractions))):
         raise BssError(
-            f"the header names {len(names)} columns, but rows have {len(cells)} cells: if the numbers have "
-            "decimal commas, save the table with semicolons; if not, name every column"
+            f"rows have {len(table[0])} cells, and no header names as many: if the numbers have decimal "
+            "commas, save the table with semicolons; if not, name every column"
         )
 
 

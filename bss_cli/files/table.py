@@ -12,7 +12,7 @@ from bss_cli.errors import BssError
 from bss_cli.files.cells import WORD, read_clock
 from bss_cli.files.columns import Role, find_roles
 from bss_cli.files.header import check_commas, find_header
-from bss_cli.files.layout import Row, find_layout, find_start, holds_cells
+from bss_cli.files.layout import LAST_ROWS, Row, find_layout, find_start, holds_cells
 from bss_cli.files.recording import Column, Contents, TimeColumn, check_width
 from bss_cli.files.rows import Rows, read_lines
 from bss_cli.files.timing import past_midnight, timing_warnings, to_seconds, usual_step
@@ -34,8 +34,9 @@ def read_table(path: Path) -> Contents:
     start = find_start(head, layout)
     header = find_header(head[:start], layout)
     check_width(len(header.names))
-    if start and header.line is None:
-        check_commas(head[start - 1], head[start], layout)
+    if header.line is None:
+        first_rows = list(islice(filter(holds_cells, head[start:]), LAST_ROWS))
+        check_commas(head[start - 1] if start else "", first_rows, layout)
     rows = Rows(path, layout, start, len(header.names))
     values = rows.values()
     notes = [

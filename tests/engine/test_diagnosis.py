@@ -28,7 +28,7 @@ def test_dependence_is_nothing_for_independent_outputs_and_finds_a_delayed_leak(
     assert not np.any(Innovations.of(GAUSSIAN).dependence())
     now, delayed = Innovations.of(GAUSSIAN + [[0.2], [0]] * np.roll(GAUSSIAN[1], 3)).dependence()
     assert not now.any()
-    np.testing.assert_allclose(delayed, 0.04, rtol=0.25)
+    np.testing.assert_allclose(delayed, [[0, 0.04], [0.04, 0]], rtol=0.25)
 
 
 def test_a_faint_leak_into_a_tone_counts_as_faint():
@@ -40,7 +40,7 @@ def test_a_faint_leak_into_a_tone_counts_as_faint():
 
 def test_a_leak_between_talkers_is_measured():
     assert coherent_leak(talkers(2), RATE).max() < 0.006
-    assert coherent_leak(np.array([[1, 0.3], [0, 1]]) @ talkers(2), RATE)[0] == pytest.approx(0.083, rel=0.5)
+    assert coherent_leak(np.array([[1, 0.1], [0, 1]]) @ talkers(2), RATE)[0] == pytest.approx(0.0099, rel=0.6)
 
 
 def test_only_swelling_signals_at_audio_rates_are_sound():

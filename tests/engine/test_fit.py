@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from scenes import (
     MATRIX,
     RATE,
+    SAMPLES,
     SHORT_FILTERS,
     agreement,
     clip,
@@ -120,3 +121,16 @@ def test_what_cannot_work_is_refused_with_a_remedy(channels, settings, remedy):
 def test_settings_that_would_do_nothing_are_refused(settings):
     with pytest.raises(ValidationError, match="leave"):
         Settings(**settings)
+
+
+def test_sensors_whose_sources_act_together_keep_the_simplest_model():
+    table = np.loadtxt(SAMPLES / "sensors.csv", delimiter=",", skiprows=2)
+    assert fitted(table.T[2:7], rate=200).separator.model == "instantaneous"
+    coupled = convolve(SHORT_FILTERS, np.random.default_rng(0).normal(size=(2, 8000))).sum(axis=1)
+    assert fitted(coupled, rate=200).separator.model == "instantaneous"
+
+
+def test_tones_through_filters_get_filters():
+    tones = np.sin(np.outer([0.3, 0.7], np.arange(2000)))
+    mixture = convolve(SHORT_FILTERS, tones).sum(axis=1)
+    assert fitted(mixture, rate=250).separator.model == "convolutive"

@@ -243,6 +243,8 @@ REFUSALS = {
     "line 2 is longer than the limit": "a,b\n" + "1," * 60_000,
     "2,000 columns": ("1.5," * 1999 + "2\n") * 3,
     "decimal commas": commas(table("a,b,c\n", "{a},{b},{c}")),
+    "rows have 6 cells": commas(table("", "{a:.3f},{b:.3f},{c:.3f}")),
+    "rows have 2 cells": commas(table("volts\n", "{a:.3f}")),
     "silent": "a,b\n" + "0,0\n" * 50,
     "line 150, column 2": with_line(PLAIN, 150, '1.48,"1,2,3'),
     "line 50, column 1": with_line(PLAIN, 50, "time,a,b,c"),

@@ -13,7 +13,6 @@ from bss_cli.engine.solvers import Plan
 # These calibrate the measures against the true SDR of test mixtures (docs/verdict.md).
 OVERLAP_GAIN, OVERLAP_POWER = 5.0, 1.5  # leak = (gain · overlap) ^ power
 FULL_AGREEMENT, NO_AGREEMENT = 0.45, 0.15  # of an output's frequencies, when all or half are its own
-TAIL_GAIN = 40  # a strong coherent leak comes with a reverberant one that the test cannot see
 CURVE_COST = 25  # sensor curves leave this many times the sampling error of one tap
 
 
@@ -33,7 +32,7 @@ class Leakage:
         return np.asarray(np.sum(list(vars(self).values()), axis=0))
 
 
-def estimate_leakage(outputs: Array, plan: Plan, taps: int, chooser: Chooser) -> Leakage:
+def estimate_leakage(outputs: Array, shares: Array, plan: Plan, taps: int, chooser: Chooser) -> Leakage:
     """From all the outputs of a fit with filters of `taps`, each as a channel heard it."""
     rate, samples = chooser.problem.rate, chooser.problem.signals.shape[1]
     none = np.zeros(len(outputs))
@@ -46,10 +45,13 @@ def estimate_leakage(outputs: Array, plan: Plan, taps: int, chooser: Chooser) ->
 
     innovations = Innovations.of(outputs)
     if chooser.sound or chooser.tonal:
-        leak = coherent_leak(outputs, rate)
-        dependent, delayed = leak * (1 + TAIL_GAIN * leak), none
+        dependent, delayed = coherent_leak(outputs, rate), none
     else:
-        dependent, delayed = innovations.dependence()
+        instant, lagged = innovations.dependence()
+        # What two outputs share has more likely leaked from the stronger into the weaker.
+        blame = shares / np.add.outer(shares, shares)
+        # Distortion shows at the same instant, and harms both outputs unless one is far the stronger.
+        dependent, delayed = (instant * (2 * blame).clip(max=1)).sum(axis=1), (lagged * blame).sum(axis=1)
     pairs, alike = innovations.sampling_leak(samples)
     pairs = (pairs * (taps + CURVE_COST * plan.model.curved)).clip(max=1)
     return Leakage(

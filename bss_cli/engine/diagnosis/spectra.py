@@ -21,6 +21,7 @@ FEWEST_FRAMES = 8
 SPARSITY_FRAMES = 256
 SOUND_SPARSITY = 0.1  # nats; steady noise has none, and speech in as much noise has more
 UNKNOWN_RATE_SPARSITY = 0.8  # with no rate to go by, more than EEG has
+TAIL_GAIN = 40  # a strong coherent leak comes with a reverberant one that is not coherent
 PATCH = (4, 8)  # frames and bins over which a leak keeps its phase
 
 
@@ -67,7 +68,7 @@ def band_agreement(spectra: Array) -> Array:
 
 
 def coherent_leak(outputs: Array, rate: float | None) -> Array:
-    """The share of each output's power that is locally in phase with a stronger output, beyond chance."""
+    """The share of each output's power that is leakage, by what is locally in phase with a stronger one."""
     spectra = short_spectra(standardise(outputs), rate)
     count, (frames, bins) = len(spectra), PATCH
     spectra = np.pad(spectra[:, :, :-1], ((0, 0), (0, -spectra.shape[1] % frames), (0, 0)))
@@ -81,4 +82,5 @@ def coherent_leak(outputs: Array, rate: float | None) -> Array:
         own = patches[:, output, :, None].conj()
         excess = (power(patches @ own) - power(turned @ own))[:, :, 0] / energy
         leaks[output] = (excess * (energy > energy[:, output, None])).sum(axis=0).clip(0).sum()
-    return np.asarray(leaks / energy.sum(axis=0))
+    leaks /= energy.sum(axis=0)
+    return leaks * (1 + TAIL_GAIN * leaks)

@@ -24,7 +24,7 @@ def diagnose(
     outputs: Array, shares: list[float], kept: int, plan: Plan, solution: Solution, chooser: Chooser
 ) -> Diagnosis:
     """Judge the first `kept` of all the outputs, which are ordered by their `shares` of the variance."""
-    leakage = estimate_leakage(outputs, plan, solution.unmixing.length, chooser)
+    leakage = estimate_leakage(outputs, np.array(shares), plan, solution.unmixing.length, chooser)
     estimates = [float(np.clip(-decibels(leak), *ESTIMATE_RANGE_DB)) for leak in leakage.total[:kept]]
     verdicts = [_grade(estimate) for estimate in estimates]
     doubts = list(solution.doubts)
@@ -93,17 +93,22 @@ def _model_advice(plan: Plan, chooser: Chooser, delayed: bool) -> str:
         return f"{' and '.join(signs).capitalize()}: try --model {better}."
     if found.long and not plan.long:
         return "The mixing has echoes longer than these filters: leave out --taps."
-    if chooser.sound and len(chooser.problem.signals) > MOST_ROOM_CHANNELS:
-        return f"In a room, try --model convolutive with up to {MOST_ROOM_CHANNELS} --channels."
+    many = len(chooser.problem.signals) > MOST_ROOM_CHANNELS
+    if not plan.model.filtered and (delayed or (many and chooser.sound)):
+        filtered = Model.of(filtered=True, curved=plan.model.curved)
+        return (
+            "Some outputs still depend on each other at a delay, as sources that act together do. If the "
+            f"sensors hear the sources with delays, try --model {filtered}"
+            + (f" with up to {MOST_ROOM_CHANNELS} --channels." if many else ".")
+        )
     if chooser.sound:
         return (
             "The outputs still leak into each other. There may be more sources than channels, moving sources "
             "or strong reverberation: add microphones, move them closer to the sources, or record for longer."
         )
     return (
-        f"The outputs still depend on each other{' at a delay' * delayed}, and no other model was found "
-        "to do better. There may be more sources than channels, or sources that act together: "
-        "add sensors if you can."
+        "The outputs still depend on each other. There may be more sources than channels, or sources that "
+        "act together: add sensors if you can."
     )
 
 

@@ -51,40 +51,35 @@ class Innovations:
         passed = (own * np.r_[1, np.full(length - 1, 2)] @ lags.T).clip(1e-30)  # output m through whitener n
         return np.asarray(passed / np.diag(passed)[:, None])
 
+    @cached_property
+    def information(self) -> Array:
+        """How far from Gaussian each innovation is: the Fisher information, which is 1 for a Gaussian."""
+        return np.array([_fisher_information(innovation) for innovation in self.values])
+
     def dependence(self) -> tuple[Array, Array]:
-        """What each output shares with the others at the same instant, and at a delay, beyond chance.
+        """What each pair of outputs shares at the same instant, and at a delay, beyond chance.
 
         Both sum squared cross-moments of Legendre polynomials of the ranks. That is about twice the
-        mutual information, which for a small leak is its share of the output's power.
+        mutual information, and for small leaks it is the sum of the two that go each way.
         """
         values = self.values[:, : max(WORK // len(self.values) ** 2, FEWEST_TESTED)]
         count, samples = values.shape
-        ranks = np.empty_like(values)
-        np.put_along_axis(ranks, values.argsort(axis=1), np.linspace(-1, 1, samples)[None], axis=1)
-        basis = [np.ones_like(ranks), ranks]
-        for n in range(1, DEGREE):
-            basis.append(((2 * n + 1) * ranks * basis[n] - n * basis[n - 1]) / (n + 1))
-        features = standardise(np.stack(basis[1:], axis=1).reshape(count * DEGREE, samples))
-
+        moments = _cross_moments(values)
+        lagged = np.concatenate([moments[1:], moments[1:].transpose(0, 2, 1, 4, 3)])
+        # Sources that grow loud together, as brain rhythms do, share that at every lag. It is no leak.
+        even = np.arange(1, DEGREE + 1) % 2 == 0
+        common = lagged.mean(axis=0) * np.outer(even, even)[:, :, None, None]
         # Whitening magnifies a leak between outputs of different colours, such as noise into a tone.
         weights = (1 - np.eye(count)) / np.maximum((self.colour + self.colour.T) / 2, 1)
 
-        def squared_moments(lag: int) -> Array:
-            moments = features[:, lag:] @ features[:, : samples - lag].T / (samples - lag)
-            return np.asarray((moments**2).reshape(count, DEGREE, count, DEGREE).transpose(1, 3, 0, 2))
+        def beyond_chance(tested: Array) -> Array:
+            terms = tested.reshape(-1, count, count)
+            chance = (len(terms) + CHANCE_SPREADS * (2 * len(terms)) ** 0.5) / samples
+            return np.asarray(((terms**2).sum(axis=0) - chance).clip(0) * weights)
 
-        def beyond_chance(total: Array, terms: int) -> Array:
-            excess = total - (terms + CHANCE_SPREADS * (2 * terms) ** 0.5) / samples
-            return np.asarray((excess.clip(0) * weights).sum(axis=1))
-
-        one_way = np.sum([squared_moments(lag) for lag in range(1, LAGS + 1)], axis=0)
-        lagged = one_way + one_way.transpose(1, 0, 3, 2)
         # The linear term gets a test of its own, where the chance in the many others cannot hide it.
-        delayed = np.maximum(
-            beyond_chance(lagged[0, 0], 2 * LAGS),
-            beyond_chance(lagged.sum(axis=(0, 1)), 2 * LAGS * DEGREE**2),
-        )
-        return beyond_chance(squared_moments(0).sum(axis=(0, 1)), DEGREE**2), delayed
+        delayed = np.maximum(beyond_chance(lagged[:, 0, 0]), beyond_chance(lagged - common))
+        return beyond_chance(moments[0] - common), delayed
 
     def contrast(self) -> Array:
         """κ_nm: the Fisher information about a leak from output m into n, in each sample.
@@ -92,8 +87,7 @@ class Innovations:
         A pair can be told apart only so far as κ_nm κ_mn exceeds 1, which it does not for Gaussian
         sources of one colour.
         """
-        information = np.array([_fisher_information(innovation) for innovation in self.values])
-        return np.asarray(information[:, None] * self.colour)
+        return np.asarray(self.information[:, None] * self.colour)
 
     def sampling_leak(self, samples: int) -> tuple[Array, Array]:
         """Entry (n, m): the Cramér-Rao bound on the power of m left in n by one tap fitted on `samples`.
@@ -105,6 +99,21 @@ class Innovations:
         leak = contrast.T / (samples * distinct.clip(1 / samples))
         alike = (distinct < ALIKE) & (samples > CHANCE_INFORMATION / ENOUGH_TO_TELL)
         return leak.clip(max=1) * (1 - np.eye(len(leak))), alike
+
+
+def _cross_moments(signals: Array) -> Array:
+    """E P_i(signal n at t) P_j(signal m at t − lag), as (lags, i, j, n, m), with P of the ranks."""
+    count, samples = signals.shape
+    ranks = np.empty_like(signals)
+    np.put_along_axis(ranks, signals.argsort(axis=1), np.linspace(-1, 1, samples)[None], axis=1)
+    basis = [np.ones_like(ranks), ranks]
+    for n in range(1, DEGREE):
+        basis.append(((2 * n + 1) * ranks * basis[n] - n * basis[n - 1]) / (n + 1))
+    features = standardise(np.vstack(basis[1:]))
+    moments = [
+        features[:, lag:] @ features[:, : samples - lag].T / (samples - lag) for lag in range(LAGS + 1)
+    ]
+    return np.reshape(moments, (-1, DEGREE, count, DEGREE, count)).transpose(0, 1, 3, 2, 4)
 
 
 def _fisher_information(signal: Array) -> float:
