@@ -12,12 +12,13 @@ from bss_cli.engine.diagnosis.waveforms import Innovations
 from bss_cli.engine.problem import Problem
 from bss_cli.engine.solvers import MOST_ROOM_CHANNELS, MOST_SHORT_TAPS, Plan, solve
 from bss_cli.engine.spectral.probes import Variation, measure_distortion, mixing_variation
-from bss_cli.engine.spectral.transform import SPARSE_FRAME_SECONDS, audio_frame
+from bss_cli.engine.spectral.transform import sparse_frame
 from bss_cli.engine.waveform.pairwise import is_tonal
 from bss_cli.engine.waveform.samples import excerpt
 from bss_cli.settings import Settings
 
 EXCERPT_FRAMES = 32  # two seconds of sound
+EXCERPT_PIECES = 4  # few, since each join is a click
 EXCERPT_SAMPLES = 5000  # of other signals
 SAMPLES_PER_CHANNEL = 100  # with fewer, no test can tell the models apart
 NOTABLE_DISTORTION = 1.5e-3  # −28 dB; curves find up to this much in undistorted, noisy sound
@@ -54,7 +55,7 @@ class Trial:
 
     @property
     def convincing(self) -> bool:
-        """Filters can make any Gaussian signals look independent: the nearer to that, the less may be left."""
+        """Filters can make Gaussian signals look independent: the nearer to those, the less may be left."""
         return self.dependence < LEFT_PER_SHARPNESS * (self.sharpness - NEARLY_GAUSSIAN)
 
 
@@ -76,8 +77,9 @@ class Chooser:
 
     @cached_property
     def _excerpt(self) -> Problem:
-        frame = audio_frame(SPARSE_FRAME_SECONDS, self.problem.rate)
-        part = excerpt(self.problem, EXCERPT_FRAMES * frame if self.sound else EXCERPT_SAMPLES)
+        frame = sparse_frame(self.problem.rate)
+        size = EXCERPT_FRAMES * frame if self.sound else EXCERPT_SAMPLES
+        part = excerpt(self.problem, size, EXCERPT_PIECES)
         return Problem(part.signals, part.rate, part.seams)
 
     @cached_property

@@ -19,6 +19,7 @@ FEWEST_SAMPLES = 32
 SAMPLES_PER_CHANNEL = 4  # with fewer, even the covariance is guesswork
 SILENT_RUN = 64  # samples over which no channel moves; live sensors never hold still for so long
 SILENT_HOLDS = 16  # and times as long as they usually do
+LONGEST_BRIDGE = 64  # samples; a longer cut is shortened to this
 NULL_VARIANCE = 1e-10  # what float32 rounding leaves of a channel that the others determine
 FAINT_VARIANCE = 1e-3  # over this share, what is left of a channel is its own, however coarse its steps
 STEP_SAMPLES = 4000  # enough to meet a converter's smallest step
@@ -30,10 +31,25 @@ class Conditioned:
 
     problem: Problem
     readings: Array  # every channel, at the problem's samples
+    positions: Array  # of those samples in the recording
     used: list[int]  # the channels that the problem holds
     mean: Array  # of every channel, over the whole recording
     condition: Condition
     limits: Array | None = None  # the clipping limits, if the readings were refilled beyond them
+
+    def bridged(self) -> "Conditioned":
+        """With the cuts bridged by straight lines. Long filters suffer less from that than from a jump in time."""
+        if not len(self.problem.seams):
+            return self
+        kept = np.cumsum(np.diff(self.positions, prepend=self.positions[0]).clip(max=LONGEST_BRIDGE))
+
+        def across(signals: Array) -> Array:
+            return np.array([np.interp(np.arange(kept[-1] + 1), kept, signal) for signal in signals])
+
+        problem = replace(self.problem, signals=standardise(across(self.problem.signals)), seams=kept[:0])
+        return replace(
+            self, problem=problem, readings=across(self.readings), positions=across(self.positions[None])[0]
+        )
 
     def refilled(self) -> "Conditioned":
         """With clipped samples refilled, if there are any and a trial shows that these signals allow it."""
@@ -85,7 +101,7 @@ def condition(signals: Signals, rate: float | None, names: Sequence[str], progre
     problem = Problem(centred[used] if redundant else centred, rate, seams, progress)
     clipped = clipped_mask(readings).mean(axis=1).tolist()
     state = Condition(found.gaps, spikes, found.excerpts, len(positions), redundant, clipped)
-    return Conditioned(problem, readings, used, found.mean, state)
+    return Conditioned(problem, readings, positions, used, found.mean, state)
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

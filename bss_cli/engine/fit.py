@@ -17,7 +17,7 @@ from bss_cli.engine.solvers import MOST_ROOM_CHANNELS, solve
 from bss_cli.errors import BssError
 from bss_cli.settings import Settings
 
-NOTABLE_CLIPPING = 1e-3  # of a channel's samples; fewer cost less than a room's own leakage
+NOTABLE_CLIPPING = 2e-4  # of a channel's samples; fewer cost less than a room's own leakage
 MOST_NAMED = 4  # in one warning
 
 
@@ -42,6 +42,7 @@ def fit(
             data = data.refilled()
         chooser = Chooser(data.problem, refilled=data.limits is not None)
         plan, evidence = chooser.choose(settings.model, settings.taps)
+        data = data.bridged() if plan.long else data
         solution = solve(data.problem, settings, plan)
         images = source_images(data, solution, plan.model, names)
         progress("judging the result", 0)

@@ -9,11 +9,10 @@ import numpy as np
 from bss_cli.engine.arrays import Array
 from bss_cli.engine.spectral.matrices import adjoint, product
 from bss_cli.engine.spectral.transform import (
-    SPARSE_FRAME_SECONDS,
-    audio_frame,
     blur,
     overlap_add,
     power,
+    sparse_frame,
     stft,
 )
 
@@ -26,13 +25,13 @@ TRIAL_GAIN = 2  # the refill must cut the trial's squared error by this factor
 
 def refill_reach(rate: float | None) -> int:
     """How many samples on each side of a clipped one bear on it."""
-    return 2 * audio_frame(SPARSE_FRAME_SECONDS, rate)
+    return 2 * sparse_frame(rate)
 
 
 def refill(signals: Array, limits: Array, rate: float | None) -> Array:
     """The finite signals, with those at their (channels, 2) limits moved beyond them."""
     side = (signals >= limits[:, 1:]).astype(np.float32) - (signals <= limits[:, :1])
-    frame = audio_frame(SPARSE_FRAME_SECONDS, rate)
+    frame = sparse_frame(rate)
     touched = np.maximum.reduceat(side.any(axis=0), np.arange(0, signals.shape[1], frame))
     near = np.repeat(np.convolve(touched, np.ones(3))[1:-1] > 0, frame)[: signals.shape[1]]
     if not near.any():

@@ -79,11 +79,19 @@ class Separator:
             first = max(start - margin, 0)
             block = np.asarray(signals[:, first : stop + margin], float)
             missing = ~np.isfinite(block)
-            block = np.where(missing, self.offset[:, None], block)
+            block = _bridged(block, missing, self.offset) if missing.any() else block
             if self.limits is not None:
                 block = refill(block, self.limits, self.rate)
             centred = apply_curves(self.curves, block) - self.offset[:, None]
-            centred[missing] = 0
             result = system(centred)
             result[:, missing.any(axis=0)] = np.nan
             yield result[:, start - first : stop - first]
+
+
+def _bridged(block: Array, missing: Array, offset: Array) -> Array:
+    """Straight lines across the gaps, so that filters spread no click from them."""
+    bridged = block.copy()
+    for signal, lost, level in zip(bridged, missing, offset, strict=True):
+        known = np.flatnonzero(~lost)
+        signal[lost] = np.interp(np.flatnonzero(lost), known, signal[known]) if len(known) else level
+    return bridged

@@ -18,6 +18,7 @@ from scenes import (
     talkers,
     uniform,
 )
+from scipy.signal import resample_poly
 
 from bss_cli import BssError, Settings
 from bss_cli.engine.fit import fit
@@ -134,3 +135,16 @@ def test_tones_through_filters_get_filters():
     tones = np.sin(np.outer([0.3, 0.7], np.arange(2000)))
     mixture = convolve(SHORT_FILTERS, tones).sum(axis=1)
     assert fitted(mixture, rate=250).separator.model == "convolutive"
+
+
+def test_many_short_gaps_cost_a_room_little():
+    mixture, images = room()
+    damaged = mixture.copy()
+    damaged[0, 300::600] = np.nan
+    separators = [fitted(signals, model="convolutive").separator for signals in (mixture, damaged)]
+    clean, gapped = (sdr(images[0], separator.apply(mixture)) for separator in separators)
+    assert gapped > clean - 3
+
+
+def test_a_room_in_a_mostly_empty_spectrum_is_still_a_room():
+    assert fitted(resample_poly(room()[0][:, :64000], 6, 1, axis=1), rate=6 * RATE).taps > 10000

@@ -10,10 +10,9 @@ from bss_cli.engine.problem import Problem
 from bss_cli.engine.spectral.leakage import leak_ratios, local_variances
 from bss_cli.engine.spectral.transform import (
     SLOWEST_AUDIO_RATE,
-    SPARSE_FRAME_SECONDS,
     SPEECH_RATE,
-    audio_frame,
     power,
+    sparse_frame,
     stft,
 )
 
@@ -26,13 +25,13 @@ PATCH = (4, 8)  # frames and bins over which a leak keeps its phase
 
 
 def short_spectra(signals: Array, rate: float | None) -> Array:
-    frame = audio_frame(SPARSE_FRAME_SECONDS, rate)
+    frame = sparse_frame(rate)
     return stft(signals, frame, frame // 2)
 
 
 def is_sound(problem: Problem) -> bool:
     """Whether the signals come at an audio rate and swell and fade, as the long-filter fit needs."""
-    frame = audio_frame(SPARSE_FRAME_SECONDS, problem.rate)
+    frame = sparse_frame(problem.rate)
     frames = problem.signals.shape[1] // frame
     if (problem.rate or SPEECH_RATE) < SLOWEST_AUDIO_RATE or frames < FEWEST_FRAMES:
         return False
@@ -51,7 +50,8 @@ def overlap(spectra: Array) -> Array:
     """
     variances = local_variances(spectra)
     energy = variances.sum(axis=1, dtype=float)
-    return np.asarray(np.einsum("mnf,nf->m", leak_ratios(variances), energy) / energy.sum(axis=1))
+    leaked = np.minimum(np.einsum("mnf,nf->mf", leak_ratios(variances), energy), energy)
+    return np.asarray(leaked.sum(axis=1) / energy.sum(axis=1))
 
 
 def band_agreement(spectra: Array) -> Array:

@@ -12,11 +12,10 @@ from bss_cli.engine.fir import Fir
 from bss_cli.engine.problem import Problem
 from bss_cli.engine.spectral.matrices import product, whiten
 from bss_cli.engine.spectral.transform import (
-    SPARSE_FRAME_SECONDS,
-    audio_frame,
     blur,
     overlap_add,
     power,
+    sparse_frame,
     stft,
     taper,
 )
@@ -29,7 +28,7 @@ MOST_LEAK = 0.5
 
 def cancel_leakage(problem: Problem, response: Array) -> Array:
     """Improve a (bins, outputs, channels) response whose outputs add up to the first channel."""
-    frame, short = 2 * (len(response) - 1), audio_frame(SPARSE_FRAME_SECONDS, problem.rate)
+    frame, short = 2 * (len(response) - 1), sparse_frame(problem.rate)
     if frame <= short:
         return response
     signals, window = problem.signals.astype(np.float32), taper(frame)

@@ -11,9 +11,12 @@ from bss_cli.engine.problem import Problem, straighten
 from bss_cli.engine.spectral.matrices import inverse, product
 from bss_cli.engine.spectral.stage import CRITERION, Stage
 from bss_cli.engine.spectral.straightening import fit_curves
-from bss_cli.engine.spectral.transform import SPARSE_FRAME_SECONDS, audio_frame, power, stft
+from bss_cli.engine.spectral.transform import power, sparse_frame, stft
 
 NEAR_BINS = 4  # just past the window's main lobe, so that the two bins hold different data
+STRONG_SHARE = 0.4  # of the bins at most
+STRONG_RANGE = 1e-3  # of the strongest bins' level
+TONE_BINS = 16  # the very strongest may hold only hum
 PROBE_INTERVALS = 5
 PROBE_ROUNDS = 3
 REAL_GAIN = 0.04  # nats; curves fitted to undistorted speech and music gain up to half of this
@@ -29,16 +32,17 @@ class Variation:
 
 
 def mixing_variation(problem: Problem) -> Variation:
-    frame = audio_frame(SPARSE_FRAME_SECONDS, problem.rate)
+    frame = sparse_frame(problem.rate)
     spectra = stft(problem.signals, frame, frame // 2)
-    stage, convergence = Stage.start(spectra, frame), Convergence(CRITERION)
+    stage, convergence = Stage.start(spectra, problem.rate), Convergence(CRITERION)
     stage.separate_coarsely(Method.GRADIENT, convergence)
     stage.separate(Method.GRADIENT, convergence, realign=False)
     unmixing = product(stage.unmixing, stage.products.whitening)
     mixing = inverse(unmixing)
     # The weaker bins may hold only noise, whose unmixing is arbitrary.
     level = power(spectra[:, :, : unmixing.shape[2] - NEAR_BINS]).sum(axis=(0, 1))
-    bins = np.flatnonzero(level >= np.quantile(level, 0.6))
+    floor = max(np.quantile(level, 1 - STRONG_SHARE), STRONG_RANGE * np.sort(level)[-TONE_BINS:][0])
+    bins = np.flatnonzero(level >= floor)
 
     def against(others: Array) -> float:
         there = product(unmixing[:, :, bins], mixing[:, :, others])

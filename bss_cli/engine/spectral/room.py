@@ -9,10 +9,9 @@ from bss_cli.engine.problem import Problem, Solution, straighten
 from bss_cli.engine.spectral.leakage import cancel_leakage
 from bss_cli.engine.spectral.stage import CRITERION, Stage
 from bss_cli.engine.spectral.straightening import fit_curves
-from bss_cli.engine.spectral.transform import audio_frame, stft, taper
+from bss_cli.engine.spectral.transform import sparse_frame, stft, taper
 from bss_cli.settings import Settings
 
-FIRST_FRAME_SECONDS = 0.128  # longer frames fail from a cold start
 FIRST_FRAMES_NEEDED = 8  # frame lengths of data for each channel, or the first frame is shortened
 DOUBLINGS_NEED = (3, 3, 12)  # the same for each doubling; the last pays only on long recordings
 SHORTEST_FRAME = 64
@@ -35,7 +34,7 @@ def _grow(problem: Problem, frames: list[int], method: Method, convergence: Conv
         problem.progress(f"filters of {frame} taps", index / len(frames))
         last = frame == frames[-1]
         # Only the last stage gains from more overlap, and it has too few frames to align by.
-        stage = Stage.start(stft(problem.signals, frame, frame // (4 if last else 2)), frame, filters)
+        stage = Stage.start(stft(problem.signals, frame, frame // (4 if last else 2)), problem.rate, filters)
         if filters is None:
             stage.separate_coarsely(method, convergence)
         stage.separate(method, convergence, realign=not last or filters is None)
@@ -46,7 +45,7 @@ def _grow(problem: Problem, frames: list[int], method: Method, convergence: Conv
 def frame_lengths(problem: Problem, taps: int | None) -> list[int]:
     """Frames that double up to `taps`, or to the longest for which there are enough samples."""
     channels, samples = problem.signals.shape
-    first = audio_frame(FIRST_FRAME_SECONDS, problem.rate)
+    first = 2 * sparse_frame(problem.rate)  # longer frames fail from a cold start
     while first > SHORTEST_FRAME and samples < FIRST_FRAMES_NEEDED * channels * first:
         first //= 2
     if taps is None:

@@ -1,5 +1,6 @@
 """The fit at one frame length."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +12,12 @@ from bss_cli.engine.fir import Fir
 from bss_cli.engine.spectral.alignment import BANDS, align
 from bss_cli.engine.spectral.matrices import inverse, product
 from bss_cli.engine.spectral.products import Products
-from bss_cli.engine.spectral.transform import blur, power, taper
+from bss_cli.engine.spectral.transform import blur, power, sparse_frame, taper
 from bss_cli.engine.spectral.updates import STEPS
 
 CRITERION = "mutual information up to a constant, nats"
 EMPTY_ENERGY = 1e-5  # the top of the spectrum is not fitted if it holds less than this share
 VARIANCE_FLOOR = 1e-3  # of the mean, so that a silent frame does not outweigh the rest
-BAND_FRAME = 1024  # at this frame length a band of the variance model is one bin; it widens in step
 TOLERANCE = 2e-3  # nats for each output; smaller moves are worth under 0.1 dB
 WARM_UP = 3  # iterations before the outputs are distinct enough to align or to judge
 MOST_ITERATIONS = 60
@@ -28,18 +28,23 @@ UNFITTED_CONTRAST = 1e-3  # keeps the matrices of empty bins invertible
 @dataclass
 class Stage:
     frame: int
+    band_width: int  # bins that share a variance: those in one bin of the sparse frame
     products: Products
     unmixing: Array  # (outputs, channels, bins), on the whitened channels
 
     @classmethod
-    def start(cls, spectra: Array, frame: int, filters: Fir | None = None) -> "Stage":
+    def start(cls, spectra: Array, rate: float | None, filters: Fir | None = None) -> "Stage":
         """From the given filters, or else from the channels as they are."""
-        products = Products.of(spectra[:, :, : occupied_bins(spectra)])
+        frame, bins = 2 * (spectra.shape[2] - 1), occupied_bins(spectra)
+        products = Products.of(spectra[:, :, :bins])
         unmixing = products.colouring
         if filters is not None:
-            response = filters.response(frame)[: unmixing.shape[2]].transpose(1, 2, 0)
+            response = filters.response(frame)[:bins].transpose(1, 2, 0)
             unmixing = product(np.ascontiguousarray(response, np.complex64), unmixing)
-        return cls(frame, products, unmixing / np.sqrt(power(unmixing).sum(axis=1, keepdims=True) + 1e-30))
+        width = math.gcd(bins, max(frame // sparse_frame(rate), 1))
+        return cls(
+            frame, width, products, unmixing / np.sqrt(power(unmixing).sum(axis=1, keepdims=True) + 1e-30)
+        )
 
     def separate_coarsely(self, method: Method, convergence: Convergence) -> None:
         """The cold start: one variance for each frame ties all the bins of an output together."""
@@ -48,10 +53,6 @@ class Stage:
 
     def separate(self, method: Method, convergence: Convergence, *, realign: bool) -> None:
         self._descend("local variances", self.band_width, method, convergence, realign=realign)
-
-    @property
-    def band_width(self) -> int:
-        return int(np.gcd(self.unmixing.shape[2], max(self.frame // BAND_FRAME, 1)))
 
     def _descend(
         self, name: str, width: int, method: Method, convergence: Convergence, *, realign: bool

@@ -15,7 +15,7 @@ from bss_cli.engine.curves import Curve, CurveFamily
 from bss_cli.engine.problem import Problem
 from bss_cli.engine.spectral.matrices import whiten
 from bss_cli.engine.spectral.stage import occupied_bins
-from bss_cli.engine.spectral.transform import SPARSE_FRAME_SECONDS, audio_frame, blur, hann, power, stft
+from bss_cli.engine.spectral.transform import blur, hann, power, sparse_frame, stft
 
 INTERVALS = 16
 MOST_SAMPLES = 2**18  # pins the curves far under any room's leakage, and bounds the ramps' spectra
@@ -51,7 +51,7 @@ class Ramps:
 
 
 def fit_curves(problem: Problem, intervals: int | None, convergence: Convergence) -> tuple[Curve, ...]:
-    frame = audio_frame(SPARSE_FRAME_SECONDS, problem.rate)
+    frame = sparse_frame(problem.rate)
     signals = _loudest(problem.signals, frame)
     bins = occupied_bins(stft(signals, frame, frame))
     sensors = [Ramps.of(signal, intervals or INTERVALS, frame, bins) for signal in signals]

@@ -61,6 +61,8 @@ def blur(values: Array, axis: int, passes: int = 1) -> Array:
     return np.asarray(np.moveaxis(moved * 0.25**passes, 0, axis))
 
 
-def audio_frame(seconds: float, rate: float | None) -> int:
-    """The power of two nearest to this duration. An unknown rate counts as that of speech."""
-    return 1 << round(math.log2(seconds * max(rate or SPEECH_RATE, SLOWEST_AUDIO_RATE)))
+def sparse_frame(rate: float | None) -> int:
+    """About 64 ms, as 2 or 3 times a power of two. An unknown rate counts as that of speech."""
+    wanted = SPARSE_FRAME_SECONDS * max(rate or SPEECH_RATE, SLOWEST_AUDIO_RATE)
+    unit = 1 << math.floor(math.log2(wanted / 2))
+    return unit * round(wanted / unit)

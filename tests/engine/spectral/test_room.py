@@ -32,9 +32,7 @@ def test_the_iteration_limit_is_kept_and_reported():
 
 def true_stage(frame=2048):
     mixing = Fir(room_filters(3, 3)).response(frame)
-    return Stage.start(
-        stft(room(3, 3)[0], frame, frame // 2), frame, Fir.from_response(np.linalg.inv(mixing))
-    )
+    return Stage.start(stft(room(3, 3)[0], frame, frame // 2), RATE, Fir.from_response(np.linalg.inv(mixing)))
 
 
 @pytest.mark.parametrize("scattered", [True, False])
@@ -73,7 +71,7 @@ def test_curves_undo_the_sensor(sensor):
     ("seconds", "rate", "taps", "frames"),
     [
         (10, 16000, None, [2048, 4096, 8192]),
-        (10, 48000, None, [8192, 16384, 32768]),
+        (10, 48000, None, [6144, 12288, 24576]),
         (40, 16000, None, [2048, 4096, 8192, 16384]),
         (1, 16000, None, [512, 1024, 2048]),
         (10, 16000, 4999, [2048, 4096, 5000]),
