@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from bss_cli.choices import Estimator, Method, Model
 
+MOST_SHORT_TAPS = 32  # longer filters are fitted on spectra
+
 
 class Settings(BaseModel):
     """What shapes a fit. `None` lets the data decide."""
@@ -42,5 +44,10 @@ class Settings(BaseModel):
         if tuned and self.estimator is Estimator.AUTO:
             raise ValueError(
                 f"{tuned[0]} tunes the papers' estimators: name one, such as pham, or leave it out"
+            )
+        if self.estimator is not Estimator.AUTO and (self.taps or 0) > MOST_SHORT_TAPS:
+            raise ValueError(
+                f"the {self.estimator} estimator works for up to {MOST_SHORT_TAPS} taps: "
+                "leave out estimator, or use fewer taps"
             )
         return self

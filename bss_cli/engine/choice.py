@@ -10,12 +10,12 @@ from bss_cli.engine.arrays import decibels
 from bss_cli.engine.diagnosis.spectra import coherent_leak, is_sound
 from bss_cli.engine.diagnosis.waveforms import Innovations
 from bss_cli.engine.problem import Problem
-from bss_cli.engine.solvers import MOST_ROOM_CHANNELS, MOST_SHORT_TAPS, Plan, solve
+from bss_cli.engine.solvers import MOST_ROOM_CHANNELS, Plan, solve
 from bss_cli.engine.spectral.probes import Variation, measure_distortion, mixing_variation
 from bss_cli.engine.spectral.transform import sparse_frame
 from bss_cli.engine.waveform.pairwise import is_tonal
 from bss_cli.engine.waveform.samples import excerpt
-from bss_cli.settings import Settings
+from bss_cli.settings import MOST_SHORT_TAPS, Settings
 
 EXCERPT_FRAMES = 32  # two seconds of sound
 EXCERPT_PIECES = 4  # few, since each join is a click

@@ -38,7 +38,7 @@ class Conditioned:
     limits: Array | None = None  # the clipping limits, if the readings were refilled beyond them
 
     def bridged(self) -> "Conditioned":
-        """With the cuts bridged by straight lines. Long filters suffer less from that than from a jump in time."""
+        """With straight lines across the cuts, which harm long filters less than a jump in time does."""
         if not len(self.problem.seams):
             return self
         kept = np.cumsum(np.diff(self.positions, prepend=self.positions[0]).clip(max=LONGEST_BRIDGE))

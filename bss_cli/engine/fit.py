@@ -18,6 +18,7 @@ from bss_cli.errors import BssError
 from bss_cli.settings import Settings
 
 NOTABLE_CLIPPING = 2e-4  # of a channel's samples; fewer cost less than a room's own leakage
+REUSED_BYTES = 30 * 2**20  # just under the most that glibc adapts to
 MOST_NAMED = 4  # in one warning
 
 
@@ -30,6 +31,9 @@ def fit(
 ) -> Fit:
     """Fit a separator to (channels, samples), in flat memory. `channels` names them in messages."""
     names = channels or [f"channel_{n + 1}" for n in range(signals.shape[0])]
+    # Freeing one large block makes glibc keep smaller ones for reuse. Otherwise the page faults of numpy's
+    # temporaries can take longer than the arithmetic.
+    np.empty(REUSED_BYTES, np.uint8)
     with threadpool_limits(1):  # the thread count changes the last bits
         data = condition(signals, rate, names, progress)
         kept = settings.sources or len(data.used)

@@ -10,7 +10,6 @@ from bss_cli.engine.waveform.pairwise import check_pairing, fit_pairwise, is_ton
 from bss_cli.errors import BssError
 from bss_cli.settings import Settings
 
-MOST_SHORT_TAPS = 32  # longer filters are fitted on spectra
 MOST_ROOM_CHANNELS = 8
 FEWEST_FILTER_LENGTHS = 2  # of data, for each channel
 

@@ -117,7 +117,13 @@ def test_what_cannot_work_is_refused_with_a_remedy(channels, settings, remedy):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"model": "pnl", "taps": 3}, {"model": "cpnl", "taps": 1}, {"bins": 10}]
+    "settings",
+    [
+        {"model": "pnl", "taps": 3},
+        {"model": "cpnl", "taps": 1},
+        {"bins": 10},
+        {"estimator": "pham", "taps": 4096},
+    ],
 )
 def test_settings_that_would_do_nothing_are_refused(settings):
     with pytest.raises(ValidationError, match="leave"):
