@@ -1,6 +1,7 @@
 """The search for short filters, and the choice of their length."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -17,14 +18,15 @@ MOST_PARAMETERS = 128  # of one output's filters, where the length is ours to ch
 BURSTY_GAIN = 0.025  # nats that more taps gain on a voice merely by whitening it better
 
 
-def search_filters(whitened: Run, taps: int | None, quick: bool) -> Run:
-    """The better of a causal and a two-sided start, with `taps` taps or as many as pay."""
-    longest = taps or affordable_length(whitened, LONGEST_CHOSEN)
-    runs = [causal_start(whitened, taps or min(FIRST_LENGTH, longest))]
+def search_filters(starts: list[Run], taps: int | None, quick: bool) -> Run:
+    """The best of causal and two-sided filters after the whitened `starts`, of `taps` or as many as pay."""
+    longest = taps or affordable_length(starts[0], LONGEST_CHOSEN)
+    runs = [causal_start(start, taps or min(FIRST_LENGTH, longest)) for start in starts]
     if quick:
         return runs[0]
-    two_sided = two_sided_start(whitened, longest)
-    runs.append(padded(two_sided, taps) if taps else two_sided)
+    with suppress(np.linalg.LinAlgError):  # deflation may find one source twice
+        two_sided = two_sided_start(starts[-1], longest)
+        runs.append(padded(two_sided, taps) if taps else two_sided)
     return grown(min((run.refined(ROUGH, rounds=2) for run in runs), key=description_length), longest)
 
 

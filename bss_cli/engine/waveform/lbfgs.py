@@ -44,8 +44,7 @@ def minimise(
             pairs.clear()
             moved = line_search(objective, point, _direction(point, pairs, precondition), tolerance)
         if moved is None:
-            convergence.finished(point.value, tolerance)
-            convergence.stop_reason = Stop.CONVERGED
+            stall(convergence, point)
             break
         step, change = moved.parameters - point.parameters, moved.gradient - point.gradient
         if step @ change > 0:
@@ -54,6 +53,12 @@ def minimise(
         if convergence.finished(point.value, tolerance, CALM_ITERATIONS):
             break
     return point.parameters
+
+
+def stall(convergence: Convergence, point: Point) -> None:
+    """Record a last iteration, in which no step downhill gained anything."""
+    convergence.finished(point.value, 0)
+    convergence.stop_reason = Stop.CONVERGED
 
 
 def line_search(objective: Objective, point: Point, direction: Array, tolerance: float) -> Point | None:

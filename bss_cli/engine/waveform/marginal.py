@@ -4,25 +4,28 @@ from dataclasses import replace
 
 import numpy as np
 
+from bss_cli.engine.arrays import Array
+from bss_cli.engine.clipping import clipped_mask
+from bss_cli.engine.curves import Curve
 from bss_cli.engine.problem import Problem, Solution
+from bss_cli.engine.waveform.dither import dithered
 from bss_cli.engine.waveform.filters import search_filters
+from bss_cli.engine.waveform.limits import check_size
 from bss_cli.engine.waveform.memoryless import doubts, search_memoryless
 from bss_cli.engine.waveform.run import ROUGH, Run
-from bss_cli.engine.waveform.samples import excerpt
-from bss_cli.engine.waveform.system import System
+from bss_cli.engine.waveform.samples import excerpt, without_repeats
+from bss_cli.engine.waveform.starts import first_systems
+from bss_cli.engine.waveform.system import System, whitening
 from bss_cli.engine.waveform.time_structure import with_time_structure
-from bss_cli.errors import BssError
 from bss_cli.settings import Settings
 
-MOST_CURVES = 16  # each output depends on every curve, so time grows with the cube of the channels
-MOST_KNOTS = 1000  # over all curves
-MOST_FILTER_TAPS = 256  # channels × taps, the parameters of one output
-SAMPLES_PER_TAP = 4  # for each of those parameters; with fewer, an output can be shaped at will
+STAGE = "separating"
 INTERVALS = 24  # between a curve's knots; speech through a saturating sensor needs as many
 SAMPLES_PER_INTERVAL = 16
 SEARCH_SAMPLES = 8192  # enough to tell the starts apart
 SEARCH_SAMPLES_PER_CHANNEL = 400
 FINAL_VALUES = 2**18  # channels × samples for curves and filters, whose misfit then outweighs chance
+CLIPPING_BEND = 0.06  # times the clipped share: more than clipping alone was seen to bend a straight curve
 
 
 def fit_marginal(
@@ -33,48 +36,67 @@ def fit_marginal(
     A `quick` fit has one start and one round of source models: enough to judge a model by.
     """
     check_size(problem, settings, taps, curved)
-    channels, samples = problem.signals.shape
-    size = max(SEARCH_SAMPLES, SEARCH_SAMPLES_PER_CHANNEL * channels)
-    plain = taps == 1 and not curved
-    if plain:  # time goes into passes over the samples, and single precision halves them
-        problem = replace(problem, signals=problem.signals.astype(np.float32))
+    problem.progress(STAGE, 0)
+    spread = replace(problem, signals=dithered(problem.signals, settings.seed))
+    if taps == 1 and not curved:
+        solution = _fit_matrix(spread, settings, quick)
     else:
-        problem = excerpt(problem, max(FINAL_VALUES // channels, 4 * size))
-    intervals = settings.knots or min(INTERVALS, max(samples // SAMPLES_PER_INTERVAL, 2))
+        solution = _fit_system(spread, settings, taps, curved, quick)
+    if curved and not quick and _bent_by_clipping(solution.curves, problem.signals):
+        straight = tuple(Curve(curve.readings, curve.readings) for curve in solution.curves)
+        return replace(fit_marginal(problem, settings, taps, curved=False), curves=straight)
+    problem.progress(STAGE, 1)
+    return solution
 
-    problem.progress("separating", 0)
-    run = Run.begin(problem, System.start(problem.signals, 1, intervals if curved else None), settings)
+
+def _fit_matrix(problem: Problem, settings: Settings, quick: bool) -> Solution:
+    """One tap and no curves. Once the channels are white, single precision is ample, and twice as fast."""
+    matrix, size = whitening(problem.signals), _search_size(problem)
+    problem = replace(problem, signals=(matrix @ problem.signals).astype(np.float32))
     # Where order is of no account, scattered samples tell more than neighbours do.
-    run = run.on(excerpt(problem, size, pieces=size) if plain else excerpt(problem, size))
-    run = run.with_system(run.system.whitened())
-    ranked = search_memoryless(run, settings.seed, quick) if taps == 1 else [search_filters(run, taps, quick)]
-    problem.progress("separating", 0.4)
+    search = excerpt(problem, size, pieces=size)
+    start = Run.begin(search, System.start(search.signals, 1).whitened(), settings)
+    run = search_memoryless([start], settings.seed, quick)[0]
+    problem.progress(STAGE, 0.3)
+    run = run.on(problem)
+    run = run.refined(ROUGH, rounds=1) if quick else run.refined(ROUGH)
+    problem.progress(STAGE, 0.7)
+    run = with_time_structure(run, size)
+    return run.system.with_taps((run.system.taps[:, :, 0] @ matrix)[:, :, None]).solution(run.convergence)
+
+
+def _fit_system(
+    problem: Problem, settings: Settings, taps: int | None, curved: bool, quick: bool
+) -> Solution:
+    """Curves, filters or both."""
+    size = _search_size(problem)
+    problem = excerpt(
+        without_repeats(problem) if curved else problem, max(FINAL_VALUES // len(problem.signals), 4 * size)
+    )
+    intervals = settings.knots or min(INTERVALS, max(problem.signals.shape[1] // SAMPLES_PER_INTERVAL, 2))
+    systems = first_systems(problem.signals, intervals if curved else None)[: 1 if quick else None]
+    search = excerpt(problem, size)
+    starts = [Run.begin(search, system.on(search.signals).whitened(), settings) for system in systems]
+    ranked = (
+        search_memoryless(starts, settings.seed, quick)
+        if taps == 1
+        else [search_filters(starts, taps, quick)]
+    )
+    problem.progress(STAGE, 0.6)
     run = ranked[0].on(problem)
-    run = run.refined(ROUGH, rounds=1) if quick else run.refined(ROUGH if plain else 1)
-    if plain:
-        problem.progress("separating", 0.7)
-        run = with_time_structure(run, excerpt(problem, size))
-    problem.progress("separating", 1)
+    run = run.refined(ROUGH, rounds=1) if quick else run.refined()
     return run.system.solution(run.convergence, doubts(ranked))
 
 
-def check_size(problem: Problem, settings: Settings, taps: int | None, curved: bool) -> None:
-    """Refuse a model that is too large to fit in reasonable time, or for the samples."""
-    channels, samples = problem.signals.shape
-    if curved and channels > MOST_CURVES:
-        raise BssError(
-            f"sensor curves are fitted to at most {MOST_CURVES} channels, and there are {channels}. "
-            "Pick some with --channels, or use a linear model"
-        )
-    if curved and channels * (settings.knots or 0) > MOST_KNOTS:
-        raise BssError(
-            f"{channels} curves of {settings.knots} knots are over the limit of {MOST_KNOTS} knots in all. "
-            f"Use --knots {MOST_KNOTS // channels} or fewer"
-        )
-    longest = min(MOST_FILTER_TAPS, samples // SAMPLES_PER_TAP) // channels
-    if taps != 1 and (taps or 2) > longest:
-        remedy = f"--taps {longest} or fewer" if longest > 1 else "--model instantaneous"
-        raise BssError(
-            f"{channels} channels of {samples} samples cannot take filters of {taps or 2} taps: channels × taps "
-            f"may be at most {MOST_FILTER_TAPS}, and 1/{SAMPLES_PER_TAP} of the samples. Use {remedy}"
-        )
+def _search_size(problem: Problem) -> int:
+    return max(SEARCH_SAMPLES, SEARCH_SAMPLES_PER_CHANNEL * len(problem.signals))
+
+
+def _bent_by_clipping(curves: tuple[Curve, ...], signals: Array) -> bool:
+    """Whether clipping may be all that bent the curves. Straight ones then do better."""
+    clipped = clipped_mask(signals)
+    if not clipped.any():
+        return False
+    sound = [signal[~cut] for signal, cut in zip(signals, clipped, strict=True)]
+    bends = [1 - np.corrcoef(e, curve(e))[0, 1] ** 2 for curve, e in zip(curves, sound, strict=True)]
+    return bool(np.mean(bends) < CLIPPING_BEND * clipped.mean())

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from bss_cli.engine.arrays import standardise
+from bss_cli.engine.arrays import Array, standardise
 from bss_cli.engine.waveform.densities import Smooth
 from bss_cli.engine.waveform.run import ROUGH, Run
 from bss_cli.engine.waveform.sources import best_density, nearest_shape, predictor
 from bss_cli.engine.waveform.starts import contrast_rotation, plane_rotations
+from bss_cli.engine.waveform.system import System
 
 ROTATIONS = 4  # of two outputs: one of them is within 11 degrees of any solution
 ALIKE = 0.99  # runs whose outputs correlate this well will end at the same solution
@@ -19,30 +20,34 @@ TIE_DOUBT = (
 )
 
 
-def search_memoryless(whitened: Run, seed: int, quick: bool) -> list[Run]:
-    """The different solutions found, best first."""
-    system, curved = whitened.system, bool(whitened.system.sensors)
-    if len(system.taps) == 2 and (curved or not quick):
-        rotations = plane_rotations(1 if quick else ROTATIONS)
-    else:
-        rotations = [contrast_rotation(system.outputs, np.random.default_rng(seed))]
+def search_memoryless(starts: list[Run], seed: int, quick: bool) -> list[Run]:
+    """The different solutions that turning the whitened `starts` leads to, best first."""
+    curved = bool(starts[0].system.sensors)
     runs: list[Run] = []
-    for rotation in rotations:
-        run = whitened.with_system(system.followed_by(rotation))
-        run = run.modelled(list(map(predictor, run.system.outputs)) if curved else None)
-        run = run.descended("broad source models")
-        if all(likeness(run, other) < ALIKE for other in runs):
-            runs.append(run)
+    for start in starts:
+        for rotation in _rotations(start.system, seed, quick):
+            run = start.with_system(start.system.followed_by(rotation))
+            run = run.modelled(list(map(predictor, run.system.outputs)) if curved else None)
+            run = run.descended("broad source models")
+            if all(likeness(run, other) < ALIKE for other in runs):
+                runs.append(run)
     if curved and not quick:  # the false solution falls behind only under sharp densities
         runs = [sharpened(run.refined(ROUGH)) for run in runs]
     return sorted((run.chosen() for run in runs), key=lambda run: run.loss) if len(runs) > 1 else runs
 
 
+def _rotations(system: System, seed: int, quick: bool) -> list[Array]:
+    """Two outputs are simply tried at several angles. With curves, a fixed contrast favours the false solution."""
+    if len(system.taps) == 2 and (system.sensors or not quick):
+        return plane_rotations(1 if quick else ROTATIONS)
+    return [contrast_rotation(system.outputs, np.random.default_rng(seed))]
+
+
 def doubts(ranked: list[Run]) -> tuple[str, ...]:
-    """A warning if curves allow another solution that is nearly as good as the best."""
+    """A warning if there is another solution that is nearly as good as the best."""
     best, *others = ranked
     tied = any((run.loss - best.loss) * best.count < TIE and likeness(best, run) < DISTINCT for run in others)
-    return (TIE_DOUBT,) if tied and best.system.sensors else ()
+    return (TIE_DOUBT,) if tied else ()
 
 
 def likeness(first: Run, second: Run) -> float:

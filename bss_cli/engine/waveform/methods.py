@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from bss_cli.choices import Method
 from bss_cli.engine.arrays import Array
-from bss_cli.engine.convergence import Convergence, Stop
+from bss_cli.engine.convergence import Convergence
 from bss_cli.engine.waveform.criterion import Candidate
 from bss_cli.engine.waveform.curvature import least_squares, pairwise_newton
-from bss_cli.engine.waveform.lbfgs import CALM_ITERATIONS, Point, line_search, minimise
+from bss_cli.engine.waveform.lbfgs import CALM_ITERATIONS, Point, line_search, minimise, stall
+
+FIRST_STEP = 0.5  # μ; each pair of outputs is corrected from both sides
+SLOW_APPROACH = 0.1  # of the tolerance: with so short a memory, a small gain leaves more to come
 
 Descent = Callable[[Candidate, Convergence, float, int], Array]
 
@@ -33,18 +38,24 @@ def minimisation_projection(
     """Step each innovation to r − μ β / ψ′, and project onto the model by least squares weighted with ψ′.
 
     The projection is linearised, so its right-hand side is −μ E[β ∇r]. That is all it needs of the joint
-    score in β, and it is known exactly. μ follows the curvature that the last step met.
+    score in β, and it is known exactly. μ follows the curvature that the last step met, and the outputs
+    keep enough of their last move to make the two conjugate, or nearly normal sources would take for ever.
     """
-    point, size = Point(candidate.parameters, *candidate.objective(candidate.parameters)), 0.5
+    tolerance *= SLOW_APPROACH
+    point = Point(candidate.parameters, *candidate.objective(candidate.parameters))
+    size, step, change = FIRST_STEP, np.zeros_like(point.gradient), np.zeros_like(point.gradient)
     for _ in range(iterations):
-        project = least_squares(candidate.with_parameters(point.parameters))
-        moved = line_search(candidate.objective, point, project(-size * point.gradient), tolerance)
+        move = least_squares(candidate.with_parameters(point.parameters))(-size * point.gradient)
+        if step @ change > 0:
+            carried = move + max(-(move @ change) / (step @ change), 0) * step
+            move = carried if carried @ point.gradient < 0 else move
+        moved = line_search(candidate.objective, point, move, tolerance)
         if moved is None:
-            convergence.finished(point.value, tolerance)
-            convergence.stop_reason = Stop.CONVERGED
+            stall(convergence, point)
             break
         step, change = moved.parameters - point.parameters, moved.gradient - point.gradient
-        size = step @ change / (change @ project(change)) if step @ change > 0 else 2 * size
+        size *= np.linalg.norm(step) / np.linalg.norm(move)
+        size *= -(step @ point.gradient) / (step @ change) if step @ change > 0 else 2
         point = moved
         if convergence.finished(point.value, tolerance, 2 * CALM_ITERATIONS):
             break

@@ -8,6 +8,7 @@ from bss_cli.engine.arrays import Array
 from bss_cli.engine.fir import Fir
 from bss_cli.engine.waveform.system import System
 
+UNEXCITED = 1e-8  # of the largest power; tones leave some combinations of lags with none
 INVERSE_TAPS = 512  # the inverse of a short filter has died away well within this
 
 
@@ -17,7 +18,9 @@ def project(system: System, target: Array, kept: Array, passes: int = 1) -> Syst
     With curves, each of the `passes` fits the filters and then the curves (Figs. 8, 9 and 11).
     """
     for _ in range(passes if system.sensors else 1):
-        system = system.with_taps(nearest_taps(system.inputs, target, system.length, kept))
+        # Fitting the change keeps the taps as they were along directions that the inputs do not excite.
+        change = nearest_taps(system.inputs, target - system.outputs, system.length, kept)
+        system = system.with_taps(system.taps + change)
         if system.sensors:
             system = replace(system, slopes=nearest_slopes(system, (target - system.outputs) * kept))
     return system.normalised()
@@ -27,7 +30,7 @@ def nearest_taps(inputs: Array, target: Array, length: int, kept: Array) -> Arra
     """The B(z) that minimises E‖target − B(z) inputs‖² (eq. 55, and eq. 61 over k = 0, ..., p)."""
     samples = np.flatnonzero(kept)
     lagged = inputs[:, samples - np.arange(length)[:, None]].reshape(-1, len(samples))
-    taps = np.linalg.lstsq(lagged @ lagged.T, lagged @ target[:, samples].T, rcond=None)[0]
+    taps = np.linalg.lstsq(lagged @ lagged.T, lagged @ target[:, samples].T, rcond=UNEXCITED)[0]
     return taps.T.reshape(len(target), len(inputs), length)
 
 

@@ -14,7 +14,6 @@ from bss_cli.engine.waveform.criterion import Candidate
 from bss_cli.engine.waveform.densities import Density
 from bss_cli.engine.waveform.methods import DESCENTS, Descent
 from bss_cli.engine.waveform.samples import Samples
-from bss_cli.engine.waveform.sensor import Sensor
 from bss_cli.engine.waveform.sources import Source, best_density, broad_density, whiten
 from bss_cli.engine.waveform.system import System
 from bss_cli.settings import Settings
@@ -32,14 +31,14 @@ class Run:
     candidate: Candidate
     descent: Descent
     convergence: Convergence
-    timed: bool  # whether source models may use the order of the samples
+    timed: bool = False  # whether source models may use the order of the samples
     loss: float = math.inf  # J as new samples would find it, once `chosen` has worked it out
 
     @classmethod
     def begin(cls, problem: Problem, system: System, settings: Settings) -> "Run":
         """A run with no source models yet: `modelled` gives it some."""
         candidate = Candidate(system, (), Samples.of(problem, system.sensors))
-        return cls(candidate, DESCENTS[settings.method], Convergence(CRITERION, settings.iterations), False)
+        return cls(candidate, DESCENTS[settings.method], Convergence(CRITERION, settings.iterations))
 
     @property
     def system(self) -> System:
@@ -67,14 +66,16 @@ class Run:
         densities = [broad_density(whiten(w, y), timed) for w, y in zip(whiteners, outputs, strict=True)]
         return replace(self.with_sources(whiteners, densities), timed=timed)
 
+    def afresh(self, problem: Problem, system: System) -> "Run":
+        """Another system with no source models yet, which goes on with this run's method and history."""
+        return Run(Candidate(system, (), Samples.of(problem, system.sensors)), self.descent, self.convergence)
+
     def on(self, problem: Problem) -> "Run":
         """The same parameters on other samples."""
         if problem is self.problem:
             return self
-        pairs = zip(problem.signals, self.system.sensors, strict=False)  # linear models have no sensors
-        sensors = tuple(Sensor.of(readings, sensor.family) for readings, sensor in pairs)
-        system = replace(self.system, signals=problem.signals, sensors=sensors)
-        candidate = Candidate(system, self.candidate.sources, Samples.of(problem, sensors))
+        system = self.system.on(problem.signals)
+        candidate = Candidate(system, self.candidate.sources, Samples.of(problem, system.sensors))
         return replace(self, candidate=candidate, loss=math.inf)
 
     def descended(self, stage: str, slack: float = ROUGH, iterations: int = ITERATIONS) -> "Run":

@@ -11,20 +11,36 @@ from bss_cli.engine.waveform.sensor import Sensor
 
 EXCERPT_PIECES = 16  # spread over the recording, so that every source is met
 WORTH_CUTTING = 1.5  # an excerpt is at least this many times shorter than the whole
-FEWEST_KEPT = 0.25  # where damage would leave less than this share, using it does less harm
+FAINTEST = 0.05  # of its power over all samples, which every source keeps in a part of them
+FEWEST_MOVES = 32  # for each channel; with fewer, the repeats are all there is
+FEWEST_KEPT = 0.25  # where seams would leave less than this share, ignoring them does less harm
 
 
 def excerpt(problem: Problem, size: int, pieces: int = EXCERPT_PIECES) -> Problem:
-    """About `size` samples in evenly spaced pieces, at the same scale; the problem itself if it is short."""
+    """About `size` samples in evenly spaced pieces; all of them if they are few, or if that misses a source."""
     count = problem.signals.shape[1]
     if count < WORTH_CUTTING * size:
         return problem
     piece = size // pieces
     starts = np.linspace(0, count - piece, pieces).astype(int)
-    positions = (starts[:, None] + np.arange(piece)).ravel()
-    signals = problem.signals.take(positions, axis=1)
+    return _part(problem, (starts[:, None] + np.arange(piece)).ravel())
+
+
+def without_repeats(problem: Problem) -> Problem:
+    """Without the samples at which no channel moved. A curve would gain without bound by being steep there."""
+    moved = np.r_[True, np.diff(problem.signals).any(axis=0)]
+    if moved.all() or moved.sum() < FEWEST_MOVES * len(problem.signals):
+        return problem
+    return _part(problem, np.flatnonzero(moved))
+
+
+def _part(problem: Problem, positions: Array) -> Problem:
+    """The given samples at the same scale, unless some combination of channels all but vanishes in them."""
+    whole, part = problem.signals, problem.signals.take(positions, axis=1)
+    if np.linalg.eigvalsh(np.cov(part) - FAINTEST / whole.shape[1] * (whole @ whole.T))[0] < 0:
+        return problem
     seams = np.flatnonzero((np.diff(positions) > 1) | np.isin(positions[1:], problem.seams)) + 1
-    return replace(problem, signals=signals, seams=seams)
+    return replace(problem, signals=part, seams=seams)
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def predictor(output: Array, spare: int = 0) -> Array:
 def broad_density(signal: Array, timed: bool) -> Density:
     """A density that asks little of the signal, for outputs that are still mixtures."""
     unit = standardise(signal)
-    knee = KNEES[1] if _kurtosis(unit) > HEAVY_KURTOSIS else KNEES[0]
+    knee = KNEES[1] if kurtosis(unit) > HEAVY_KURTOSIS else KNEES[0]
     smooth = Smooth(knee, BROAD_WIDTH * float(np.arcsinh(unit / knee).std()))
     if not timed:
         return smooth
@@ -69,7 +69,7 @@ def broad_density(signal: Array, timed: bool) -> Density:
 def best_density(signal: Array, timed: bool) -> Choice:
     """The density that would best predict new samples. Only if `timed` may it depend on their order."""
     unit = standardise(signal)
-    heavy = _kurtosis(unit) > HEAVY_KURTOSIS
+    heavy = kurtosis(unit) > HEAVY_KURTOSIS
     choices = [_best_width(unit, knee) for knee in (KNEES if heavy else KNEES[:2])]
     choices += _shapes(unit, POWERS[:1] if heavy else POWERS)
     loss, density = _least(choices + _bursty(unit, BLOCKS if timed else ()))
@@ -86,7 +86,8 @@ def _least(choices: list[Choice]) -> Choice:
     return min(choices, key=lambda choice: choice[0])
 
 
-def _kurtosis(unit: Array) -> float:
+def kurtosis(unit: Array) -> float:
+    """Of a standardised signal: 3 if it is normal."""
     squares = unit * unit
     return float(squares @ squares) / len(unit)
 

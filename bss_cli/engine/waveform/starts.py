@@ -1,15 +1,27 @@
 """Where the descent begins."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from bss_cli.engine.arrays import Array, standardise
-from bss_cli.engine.waveform.system import whitening
+from bss_cli.engine.waveform.sources import kurtosis
+from bss_cli.engine.waveform.system import System, whitening
 
+VERY_HEAVY = 10  # kurtosis; Laplace's density has 6
 NORMAL_CONTRAST = 0.37457  # E ln cosh of a standard normal variable
 CONTRAST_ITERATIONS = 40
 CONTRAST_TOLERANCE = 1e-4  # mean of 1 − |cos| between successive rows; the descent does the rest
+
+
+def first_systems(signals: Array, intervals: int | None) -> list[System]:
+    """With curves of so many `intervals`: Gaussianising ones, and straight ones too if the tails are very
+    heavy, since a mixture of such sources is itself far from normal."""
+    system = System.start(signals, 1, intervals)
+    if intervals is None or max(map(kurtosis, standardise(signals))) < VERY_HEAVY:
+        return [system]
+    return [system, replace(system, slopes=tuple(map(np.ones_like, system.slopes)))]
 
 
 def plane_rotations(count: int) -> list[Array]:

@@ -83,6 +83,11 @@ class System:
     def with_taps(self, taps: Array) -> "System":
         return replace(self, taps=taps)
 
+    def on(self, signals: Array) -> "System":
+        """The same parameters on other samples of the same channels."""
+        sensors = tuple(Sensor.of(signals[n], sensor.family) for n, sensor in enumerate(self.sensors))
+        return replace(self, signals=signals, sensors=sensors)
+
     def followed_by(self, matrix: Array) -> "System":
         return self.with_taps(np.tensordot(matrix, self.taps, 1))
 
