@@ -27,7 +27,7 @@ def probe(candidate: Candidate) -> tuple[Array, Array]:
 
 
 def least_squares(candidate: Candidate) -> Solver:
-    """The solver of the normal equations Σ_i E[ψ_i′ ∇r_i ∇r_iᵀ] step = vector, with the curves' own curvature.
+    """Solves the normal equations Σ_i E[ψ_i′ ∇r_i ∇r_iᵀ] step = vector, with the curves' own curvature.
 
     Outputs share only the curves, so their filters are eliminated one output at a time.
     """

@@ -105,7 +105,7 @@ class Flat:
 
 @dataclass(frozen=True)
 class Peaked:
-    """Laplace's density, whose cusp a kernel would blur. It is rounded over `softness` standard deviations."""
+    """Laplace's density, whose cusp a kernel would blur, rounded over `softness` standard deviations."""
 
     softness: float
 

@@ -11,19 +11,15 @@ from bss_cli.engine.problem import Problem, Solution
 from bss_cli.engine.waveform.dither import dithered
 from bss_cli.engine.waveform.filters import search_filters
 from bss_cli.engine.waveform.limits import check_size
+from bss_cli.engine.waveform.matrix import fit_matrix
 from bss_cli.engine.waveform.memoryless import doubts, search_memoryless
-from bss_cli.engine.waveform.run import ROUGH, Run
-from bss_cli.engine.waveform.samples import excerpt, without_repeats
+from bss_cli.engine.waveform.run import ROUGH, STAGE, Run
+from bss_cli.engine.waveform.samples import excerpt, search_size, without_repeats
 from bss_cli.engine.waveform.starts import first_systems
-from bss_cli.engine.waveform.system import System, whitening
-from bss_cli.engine.waveform.time_structure import with_time_structure
 from bss_cli.settings import Settings
 
-STAGE = "separating"
 INTERVALS = 24  # between a curve's knots; speech through a saturating sensor needs as many
 SAMPLES_PER_INTERVAL = 16
-SEARCH_SAMPLES = 8192  # enough to tell the starts apart
-SEARCH_SAMPLES_PER_CHANNEL = 400
 FINAL_VALUES = 2**18  # channels × samples for curves and filters, whose misfit then outweighs chance
 CLIPPING_BEND = 0.06  # times the clipped share: more than clipping alone was seen to bend a straight curve
 
@@ -39,7 +35,7 @@ def fit_marginal(
     problem.progress(STAGE, 0)
     spread = replace(problem, signals=dithered(problem.signals, settings.seed))
     if taps == 1 and not curved:
-        solution = _fit_matrix(spread, settings, quick)
+        solution = fit_matrix(spread, settings, quick)
     else:
         solution = _fit_system(spread, settings, taps, curved, quick)
     if curved and not quick and _bent_by_clipping(solution.curves, problem.signals):
@@ -49,27 +45,11 @@ def fit_marginal(
     return solution
 
 
-def _fit_matrix(problem: Problem, settings: Settings, quick: bool) -> Solution:
-    """One tap and no curves. Once the channels are white, single precision is ample, and twice as fast."""
-    matrix, size = whitening(problem.signals), _search_size(problem)
-    problem = replace(problem, signals=(matrix @ problem.signals).astype(np.float32))
-    # Where order is of no account, scattered samples tell more than neighbours do.
-    search = excerpt(problem, size, pieces=size)
-    start = Run.begin(search, System.start(search.signals, 1).whitened(), settings)
-    run = search_memoryless([start], settings.seed, quick)[0]
-    problem.progress(STAGE, 0.3)
-    run = run.on(problem)
-    run = run.refined(ROUGH, rounds=1) if quick else run.refined(ROUGH)
-    problem.progress(STAGE, 0.7)
-    run = with_time_structure(run, size)
-    return run.system.with_taps((run.system.taps[:, :, 0] @ matrix)[:, :, None]).solution(run.convergence)
-
-
 def _fit_system(
     problem: Problem, settings: Settings, taps: int | None, curved: bool, quick: bool
 ) -> Solution:
     """Curves, filters or both."""
-    size = _search_size(problem)
+    size = search_size(problem)
     problem = excerpt(
         without_repeats(problem) if curved else problem, max(FINAL_VALUES // len(problem.signals), 4 * size)
     )
@@ -86,10 +66,6 @@ def _fit_system(
     run = ranked[0].on(problem)
     run = run.refined(ROUGH, rounds=1) if quick else run.refined()
     return run.system.solution(run.convergence, doubts(ranked))
-
-
-def _search_size(problem: Problem) -> int:
-    return max(SEARCH_SAMPLES, SEARCH_SAMPLES_PER_CHANNEL * len(problem.signals))
 
 
 def _bent_by_clipping(curves: tuple[Curve, ...], signals: Array) -> bool:

@@ -37,7 +37,7 @@ def search_memoryless(starts: list[Run], seed: int, quick: bool) -> list[Run]:
 
 
 def _rotations(system: System, seed: int, quick: bool) -> list[Array]:
-    """Two outputs are simply tried at several angles. With curves, a fixed contrast favours the false solution."""
+    """Two outputs are tried at several angles; with curves, a fixed contrast finds the false solution."""
     if len(system.taps) == 2 and (system.sensors or not quick):
         return plane_rotations(1 if quick else ROTATIONS)
     return [contrast_rotation(system.outputs, np.random.default_rng(seed))]

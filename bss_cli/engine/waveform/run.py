@@ -18,6 +18,7 @@ from bss_cli.engine.waveform.sources import Source, best_density, broad_density,
 from bss_cli.engine.waveform.system import System
 from bss_cli.settings import Settings
 
+STAGE = "separating"  # as the progress bar names the whole fit
 CRITERION = "mutual information rate, up to a constant (nats)"
 TOLERANCE = 0.005  # of channels² / samples, which is twice what the unmixing gains by chance alone
 ROUGH = 10  # times the tolerance, for stages that only lead to another

@@ -9,6 +9,8 @@ from bss_cli.engine.problem import Problem
 from bss_cli.engine.waveform.curve_cost import CurveCost
 from bss_cli.engine.waveform.sensor import Sensor
 
+SEARCH_SAMPLES = 8192  # enough to tell the starts apart
+SEARCH_SAMPLES_PER_CHANNEL = 400
 EXCERPT_PIECES = 16  # spread over the recording, so that every source is met
 WORTH_CUTTING = 1.5  # an excerpt is at least this many times shorter than the whole
 FAINTEST = 0.05  # of its power over all samples, which every source keeps in a part of them
@@ -16,8 +18,13 @@ FEWEST_MOVES = 32  # for each channel; with fewer, the repeats are all there is
 FEWEST_KEPT = 0.25  # where seams would leave less than this share, ignoring them does less harm
 
 
+def search_size(problem: Problem) -> int:
+    """The samples on which starts and trials are run."""
+    return max(SEARCH_SAMPLES, SEARCH_SAMPLES_PER_CHANNEL * len(problem.signals))
+
+
 def excerpt(problem: Problem, size: int, pieces: int = EXCERPT_PIECES) -> Problem:
-    """About `size` samples in evenly spaced pieces; all of them if they are few, or if that misses a source."""
+    """About `size` samples in evenly spaced pieces; all, if they are few or that would miss a source."""
     count = problem.signals.shape[1]
     if count < WORTH_CUTTING * size:
         return problem
@@ -27,7 +34,7 @@ def excerpt(problem: Problem, size: int, pieces: int = EXCERPT_PIECES) -> Proble
 
 
 def without_repeats(problem: Problem) -> Problem:
-    """Without the samples at which no channel moved. A curve would gain without bound by being steep there."""
+    """Without the samples at which no channel moved: a curve could gain without bound there."""
     moved = np.r_[True, np.diff(problem.signals).any(axis=0)]
     if moved.all() or moved.sum() < FEWEST_MOVES * len(problem.signals):
         return problem

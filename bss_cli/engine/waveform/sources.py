@@ -13,11 +13,13 @@ Choice = tuple[float, Density]  # a density's expected loss on new samples, in n
 WHITENER_ORDER = 10  # holds the formants of speech; numpy convolves longer filters four times slower
 SAMPLES_PER_TAP = 16  # at least, for each tap of a whitener
 WHITENING_FLOOR = 1e-5  # a whitener lifts nothing from more than 50 dB down, where rounding noise lies
-KNEES = (4.0, 1.0, 0.25)  # from a nearly even kernel to one for very heavy tails
 WIDTHS = 0.5 * 0.7 ** np.arange(9)  # kernel widths to try, in standard deviations
 SCORE_WIDENING = 1.4  # a density's slope needs a wider kernel than the density does
 BROAD_WIDTH = 0.2  # smooth enough to leave few local minima, yet it sees separate modes
-HEAVY_KURTOSIS = 3.5
+HEAVY = 3.5  # kurtosis
+VERY_HEAVY = 10  # Laplace's density has 6
+# Knees of the kernel's warp to try, up to each kurtosis: the heavier the tails, the sooner it widens.
+KNEES = {HEAVY: (4.0, 1.0), VERY_HEAVY: (1.0, 0.25), math.inf: (0.25, 1.0, 0.04)}
 CELLS = 1024  # of the histogram on which densities are compared
 POWERS = np.array([2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128])
 BOXY_POWER = 16  # edges sharp enough to pin a curve down
@@ -59,7 +61,7 @@ def predictor(output: Array, spare: int = 0) -> Array:
 def broad_density(signal: Array, timed: bool) -> Density:
     """A density that asks little of the signal, for outputs that are still mixtures."""
     unit = standardise(signal)
-    knee = KNEES[1] if kurtosis(unit) > HEAVY_KURTOSIS else KNEES[0]
+    knee = _knees(unit)[0]
     smooth = Smooth(knee, BROAD_WIDTH * float(np.arcsinh(unit / knee).std()))
     if not timed:
         return smooth
@@ -69,9 +71,8 @@ def broad_density(signal: Array, timed: bool) -> Density:
 def best_density(signal: Array, timed: bool) -> Choice:
     """The density that would best predict new samples. Only if `timed` may it depend on their order."""
     unit = standardise(signal)
-    heavy = kurtosis(unit) > HEAVY_KURTOSIS
-    choices = [_best_width(unit, knee) for knee in (KNEES if heavy else KNEES[:2])]
-    choices += _shapes(unit, POWERS[:1] if heavy else POWERS)
+    choices = [_best_width(unit, knee) for knee in _knees(unit)]
+    choices += _shapes(unit, POWERS if kurtosis(unit) < HEAVY else POWERS[:1])
     loss, density = _least(choices + _bursty(unit, BLOCKS if timed else ()))
     return loss + math.log(signal.std()), density
 
@@ -90,6 +91,11 @@ def kurtosis(unit: Array) -> float:
     """Of a standardised signal: 3 if it is normal."""
     squares = unit * unit
     return float(squares @ squares) / len(unit)
+
+
+def _knees(unit: Array) -> tuple[float, ...]:
+    tails = kurtosis(unit)
+    return next(knees for limit, knees in KNEES.items() if tails < limit)
 
 
 def _bursty(unit: Array, blocks: tuple[int, ...]) -> list[Choice]:

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from bss_cli.engine.arrays import Array, standardise
-from bss_cli.engine.waveform.sources import kurtosis
+from bss_cli.engine.waveform.sources import VERY_HEAVY, kurtosis
 from bss_cli.engine.waveform.system import System, whitening
 
-VERY_HEAVY = 10  # kurtosis; Laplace's density has 6
 NORMAL_CONTRAST = 0.37457  # E ln cosh of a standard normal variable
 CONTRAST_ITERATIONS = 40
 CONTRAST_TOLERANCE = 1e-4  # mean of 1 − |cos| between successive rows; the descent does the rest
