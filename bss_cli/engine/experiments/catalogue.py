@@ -8,6 +8,7 @@ import numpy as np
 from bss_cli.choices import Estimator, Method
 from bss_cli.engine.arrays import Array, standardise
 from bss_cli.engine.fir import Fir
+from bss_cli.engine.sfd.smoothing import Smoothing
 from bss_cli.engine.synthesis import Distortion, Mixing, tone
 from bss_cli.engine.waveform.pairwise_steps import Rule
 
@@ -21,6 +22,7 @@ CPNL = Mixing(CONVOLUTIVE.filters, SATURATING)
 LOWER_TONE = (0.2, 0.6)  # its range, in radians a sample; the paper gives no frequencies
 TONE_RATIO = 1 + 2**0.5  # far from any simple fraction, since harmonic tones are not independent
 HISTOGRAM_STEP = 0.04  # the paper's 0.1, times the bin width by which our eq. 39 divides
+WIDE = Smoothing(bandwidth=0.42)  # narrower cells make steps on small fresh blocks too noisy
 LONG_RUN_TRIALS = 8  # the 2001 paper shows one run of each experiment, and they are long
 
 
@@ -67,6 +69,7 @@ _plain = partial(_relative, relative=False)
 _of_2005 = partial(Experiment, 2005)
 _of_2001 = partial(Experiment, 2001, normalised=False, most_trials=LONG_RUN_TRIALS)
 
+# Scene, rule, M and our budget of iterations; then the paper's SNR and its count of iterations.
 EXPERIMENTS = (
     _of_2005(_instantaneous, _relative(Estimator.HISTOGRAM, HISTOGRAM_STEP), 0, 150, 32.4, 31),
     _of_2005(_instantaneous, _mp(Estimator.HISTOGRAM, HISTOGRAM_STEP), 0, 150, 31.7, 22),
@@ -75,7 +78,7 @@ EXPERIMENTS = (
     _of_2005(_pnl, _relative(Estimator.KERNEL, 0.2, curve_step=0.02), 0, 60, 21.4, 22),
     _of_2005(_pnl, _mp(Estimator.PHAM, 0.1, passes=5), 0, 60, 18.7, 19),
     _of_2005(_cpnl, _plain(Estimator.PHAM, 0.2, curve_step=0.01), 5, 400, 24.0, 1090, fresh_blocks=True),
-    _of_2005(_short_cpnl, _mp(Estimator.PHAM, 0.1), 5, 500, 24.7, 328, fresh_blocks=True),
+    _of_2005(_short_cpnl, _mp(Estimator.PHAM, 0.1, smoothing=WIDE), 5, 500, 24.7, 328, fresh_blocks=True),
     _of_2001(_tones, _plain(Estimator.POLYNOMIAL, 0.3), 4, 13000, 48.6, 13000),
     _of_2001(_noises, _plain(Estimator.POLYNOMIAL, 0.3), 4, 400, None, None),
 )

@@ -1,7 +1,6 @@
 """One trial of an experiment. The true sources score it, and never steer it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from bss_cli.engine.experiments.catalogue import Experiment, Scene
 from bss_cli.engine.fit import fit
 from bss_cli.engine.metrics import decibels, snr_db
 from bss_cli.engine.waveform.pairwise import KNOT_INTERVALS
-from bss_cli.engine.waveform.sensor import Sensor
 from bss_cli.engine.waveform.system import System
 from bss_cli.settings import Settings
 
@@ -35,7 +33,7 @@ def paper_trial(experiment: Experiment, seed: tuple[int, ...]) -> Array:
     curve = []
     for done, lag in enumerate(rng.integers(-experiment.reach, experiment.reach + 1, budget)):
         if experiment.fresh_blocks:
-            system = _on_block(system, scene.mixing(scene.sources(rng)))
+            system = system.on(scene.mixing(scene.sources(rng)))
         system = experiment.rule.slowed(min(1, 2 - 2 * done / budget)).advance(system, lag, kept)
         if experiment.normalised:
             system = system.normalised()
@@ -49,11 +47,6 @@ def default_trial(scene: Scene, seed: tuple[int, ...]) -> float:
     sources = scene.sources(np.random.default_rng(seed))
     settings = Settings(model=scene.mixing.model, taps=scene.mixing.filters.length)
     return measure_of(scene, sources)(fit(scene.mixing(sources), settings).separator.apply)
-
-
-def _on_block(system: System, signals: Array) -> System:
-    sensors = tuple(Sensor.of(row, old.family) for row, old in zip(signals, system.sensors, strict=True))
-    return replace(system, signals=signals, sensors=sensors)
 
 
 def measure_of(scene: Scene, sources: Array) -> Callable[[Callable[[Array], Array]], float]:

@@ -7,7 +7,7 @@ from bss_cli.engine.sfd.grid import Grid
 from bss_cli.engine.sfd.smoothing import Smoothing
 
 EMPTY = 1e-30  # stands for the probability of a node that no sample reaches
-TAILS = 3.5  # in standard deviations; lone samples further out would each pass for dependence
+TAILS = 4  # in standard deviations; lone samples further out would each pass for dependence
 
 
 def pham_sfd(pair: Array, smoothing: Smoothing) -> Array:

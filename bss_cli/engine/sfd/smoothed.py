@@ -4,15 +4,17 @@ import numpy as np
 
 from bss_cli.engine.arrays import Array
 from bss_cli.engine.sfd.grid import Axis
-from bss_cli.engine.sfd.kernel import joint_score
+from bss_cli.engine.sfd.kernel import joint_score, rule_of_thumb
 from bss_cli.engine.sfd.smoothing import Smoothing
 
 INTERVALS = 10  # of the regression spline: enough to follow a score, too few to follow its scatter
+NARROWING = 0.6  # of the usual bandwidth: with errors that cancel, sharper edges are worth more noise
 
 
 def smoothed_sfd(pair: Array, smoothing: Smoothing) -> Array:
     """Property 4 gives ψ_i = E{φ_i | y_i}, so the errors of the two scores largely cancel."""
-    joint = joint_score(pair, smoothing)
+    bandwidth = smoothing.bandwidth or NARROWING * rule_of_thumb(pair.shape[1], dimensions=2)
+    joint = joint_score(pair, Smoothing(bandwidth=bandwidth))
     return np.array([_regress(score, signal) - score for score, signal in zip(joint, pair, strict=True)])
 
 

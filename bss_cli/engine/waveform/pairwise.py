@@ -23,7 +23,7 @@ MOST_CHANNELS = 8  # the pairs grow as the square of this
 MOST_TAPS = 32  # and the lags as four times this
 TONAL_SHARE = 0.97  # of the whitened energy, so that hum over other sources does not count
 
-STEP = 0.1  # the papers' usual μ
+STEP = 0.2  # the middle of the papers' values of μ
 CURVE_STEP = 0.015  # the papers' 0.2 diverges
 KNOT_INTERVALS = 10  # fewer cannot follow a saturating sensor, and more learn the noise
 SWEEPS = 200
@@ -33,6 +33,11 @@ SCOUT_SWEEPS = 8  # after these, a start that is bound for a false minimum has f
 SCOUT_SAMPLES = 4000  # twice the papers' longest block
 SCOUT_SAMPLES_PER_TAP = 500
 CLEAR_LEAD = 0.003  # nats a lag by which a turned start must beat the plain one; less is sampling error
+
+BLIND_TO_CURVES = {
+    Estimator.HISTOGRAM: "its bins are too coarse, and its differences lean to one side",
+    Estimator.POLYNOMIAL: "it estimates marginal and joint scores separately, so errors do not cancel",
+}
 
 
 def check_pairing(estimator: Estimator, channels: int, taps: int, curved: bool) -> None:
@@ -49,10 +54,10 @@ def check_pairing(estimator: Estimator, channels: int, taps: int, curved: bool) 
             f"--estimator {estimator} needs a joint density for every lag, and takes at most {MOST_TAPS} "
             f"taps, not {taps}. Use --estimator auto, or fewer --taps"
         )
-    if curved and estimator is Estimator.POLYNOMIAL:
+    if curved and estimator in BLIND_TO_CURVES:
         raise BssError(
-            "--estimator polynomial cannot fit sensor curves: it estimates the marginal and joint scores "
-            "separately and coarsely, so the curves would learn its errors. Use --estimator auto or pham"
+            f"--estimator {estimator} cannot fit sensor curves, which would learn its errors: "
+            f"{BLIND_TO_CURVES[estimator]}. Use --estimator auto or pham"
         )
 
 
@@ -62,22 +67,25 @@ def is_tonal(signals: Array) -> bool:
 
 
 def fit_pairwise(problem: Problem, settings: Settings, taps: int, curved: bool) -> Solution:
-    """Minimise eq. 49 by `settings.method`. The estimator `auto` stands for Pham's, which suits tones.
-
-    Fitted models do have local minima (Remark 2), so a few sweeps on an excerpt pick the start.
-    """
-    rule, sample = _rule(settings), excerpt(problem, max(SCOUT_SAMPLES, SCOUT_SAMPLES_PER_TAP * taps))
-    white, plan = _prepare(sample, settings, taps, curved)
-    rotations = _rotations(white.outputs[:, plan.kept])
-    merits = []
-    for rotation in rotations:
-        scout = descend(
-            white.followed_by(rotation), rule, replace(plan, limit=SCOUT_SWEEPS), problem.progress
-        )
-        merits.append(scout.convergence.history[-1] / len(plan.lags))
-    merits[0] -= CLEAR_LEAD
+    """Minimise eq. 49 by `settings.method`. `auto` stands for the polynomial estimator, which suits tones."""
+    rotation = _best_start(problem, settings, taps, curved)
     white, plan = _prepare(problem, settings, taps, curved)
-    return descend(white.followed_by(rotations[np.argmin(merits)]), rule, plan, problem.progress)
+    return descend(white.followed_by(rotation), _rule(settings), plan, problem.progress)
+
+
+def _best_start(problem: Problem, settings: Settings, taps: int, curved: bool) -> Array:
+    """The rotation of the white outputs that does best over a few sweeps of an excerpt.
+
+    Fitted models do have local minima (Remark 2). The sweeps use Pham's estimator, since the coarser ones
+    come too slowly to the true minimum to tell it from a false one.
+    """
+    sample = excerpt(problem, max(SCOUT_SAMPLES, SCOUT_SAMPLES_PER_TAP * taps))
+    white, plan = _prepare(sample, settings, taps, curved)
+    rule, plan = Rule(settings.method, Estimator.PHAM, STEP, CURVE_STEP), replace(plan, limit=SCOUT_SWEEPS)
+    rotations = _rotations(white.outputs[:, plan.kept])
+    scouts = [descend(white.followed_by(rotation), rule, plan, problem.progress) for rotation in rotations]
+    left = [scout.convergence.history[-1] / len(plan.lags) for scout in scouts]
+    return rotations[np.argmin([left[0] - CLEAR_LEAD, *left[1:]])]
 
 
 def _prepare(problem: Problem, settings: Settings, taps: int, curved: bool) -> tuple[System, Plan]:
@@ -111,7 +119,7 @@ def _rotations(white: Array) -> list[Array]:
 def _rule(settings: Settings) -> Rule:
     return Rule(
         settings.method,
-        Estimator.PHAM if settings.estimator is Estimator.AUTO else settings.estimator,
+        Estimator.POLYNOMIAL if settings.estimator is Estimator.AUTO else settings.estimator,
         settings.step or STEP,
         settings.curve_step or CURVE_STEP,
         Smoothing(settings.bins or PAPER_BINS, settings.bandwidth),

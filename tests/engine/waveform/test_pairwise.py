@@ -63,10 +63,10 @@ def test_every_estimator_separates_and_stops_by_itself(estimator, method):
     assert solution.convergence.stop_reason is Stop.CONVERGED
 
 
-@pytest.mark.parametrize("estimator", ["histogram", "kernel", "smoothed"])
+@pytest.mark.parametrize("estimator", ["kernel", "smoothed"])
 def test_every_estimator_that_is_not_refused_undoes_sensor_curves(estimator):
     check_pairing(Estimator(estimator), 2, 1, curved=True)
-    assert worst_snr(PNL, uniform(), estimator=estimator, method="mp") > 17
+    assert worst_snr(PNL, uniform(), estimator=estimator, method="mp") > 19
 
 
 @pytest.mark.parametrize("model", ["instantaneous", "convolutive", "pnl"])
@@ -74,6 +74,10 @@ def test_a_mixture_that_starts_at_a_saddle_is_separated(model):
     mixing = MIXINGS[model]
     turned = np.tensordot(np.array([[1, 1], [-1, 1]]) / 2, mixing.filters.taps, 1)
     assert worst_snr(Mixing(Fir(turned), mixing.distortions), uniform()) > 20
+
+
+def test_a_coarse_estimator_is_not_left_at_the_false_solution():
+    assert worst_snr(PNL, uniform(seed=200), estimator="smoothed") > 15
 
 
 def test_five_sources_are_separated_over_their_pairs():
@@ -136,6 +140,7 @@ def test_lags_beyond_the_recording_are_refused():
         ("pham", 30, 1, False, "8 channels"),
         ("kernel", 2, 4096, False, "32 taps"),
         ("polynomial", 2, 1, True, "separately"),
+        ("histogram", 2, 3, True, "coarse"),
     ],
 )
 def test_pairings_that_cannot_work_are_refused_with_a_remedy(estimator, channels, taps, curved, reason):
