@@ -15,7 +15,7 @@ from bss_cli.engine.waveform.samples import Samples
 from bss_cli.engine.waveform.sources import Source, whiten
 from bss_cli.engine.waveform.system import System
 
-FREQUENCIES = 256  # the mean over them is exact to 1e-4 for zeros up to radius 0.985
+FREQUENCIES = 256  # the mean over them is within 1e-4 for each zero up to radius 0.985
 HALF_CIRCLE = np.r_[1, np.full(FREQUENCIES // 2 - 1, 2), 1] / FREQUENCIES
 LONGEST_MOVE = 8  # of a log slope in one stage: refuses a wild step before it overflows
 
@@ -24,7 +24,7 @@ def log_gain(taps: Array) -> tuple[float, Array]:
     """⟨ln|det B|⟩ of a square bank, and its gradient. Raises LinAlgError if the bank is singular."""
     if taps.shape[2] == 1:
         return float(np.linalg.slogdet(taps[:, :, 0])[1]), np.linalg.inv(taps[:, :, 0]).T[:, :, None]
-    response = np.fft.rfft(taps, FREQUENCIES).transpose(2, 0, 1)
+    response: Array = np.fft.rfft(taps, FREQUENCIES).transpose(2, 0, 1)
     if len(taps) == 1:  # LAPACK is slow on many tiny matrices
         gains, inverse = np.log(abs(response[:, 0, 0])), 1 / response
     else:

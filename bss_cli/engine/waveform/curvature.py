@@ -40,18 +40,11 @@ def least_squares(candidate: Candidate) -> Solver:
     curves = _curve_derivatives(candidate, past)
     blocks = []
     for index, (source, weight) in enumerate(zip(candidate.sources, weights, strict=True)):
-        shifts = np.array(
-            [
-                np.roll(np.pad(source.whitener, (0, history - len(source.whitener))), k)
-                for k in range(system.length)
-            ]
-        )
-        lagged = system.outputs[index, past[: len(source.whitener)]] * (len(source.whitener) > 1)
-        jacobian = np.vstack([*(shifts @ inputs), lagged, *(curve[index].T for curve in curves)])
-        jacobian -= (jacobian @ weight / weight.sum())[:, None]
-        jacobian *= np.sqrt(weight)
-        gram, own = jacobian @ jacobian.T, system.taps[0].size + len(lagged)
-        gram += np.diag(LOADING * np.diag(gram) + 1e-9)
+        by_taps = _shifted(source.whitener, system.length, history) @ inputs
+        # A whitener of one tap is never applied, so nothing depends on it.
+        by_whitener = system.outputs[index, past[: len(source.whitener)]] * (len(source.whitener) > 1)
+        gram = _gram(np.vstack([*by_taps, by_whitener, *(curve[index].T for curve in curves)]), weight)
+        own = system.taps[0].size + len(by_whitener)
         inverse = np.linalg.inv(gram[:own, :own])
         coupling = inverse @ gram[:own, own:]
         shared += gram[own:, own:] - gram[own:, :own] @ coupling
@@ -86,13 +79,12 @@ def pairwise_newton(candidate: Candidate) -> Callable[[Array, Array], Array]:
             rows.append(weight.sum() * powers)
         else:
             rows.append((source.whitener.astype(own.dtype) @ lagged[:, : len(own)]) ** 2 @ weight)
-        gram = own * weight @ own.T
-        inverses.append(np.linalg.inv(gram + np.diag(LOADING * np.diag(gram) + 1e-9)))
+        inverses.append(np.linalg.inv(_gram(own, weight)))
     curvature = np.array(rows)
     curvature *= np.sqrt(np.maximum(LEAST_PAIR_CURVATURE / (curvature * curvature.T), 1))
 
     def solve(parameters: Array, vector: Array) -> Array:
-        unmixing = candidate.unpack(parameters)[0].reshape(curvature.shape)
+        unmixing = parameters[: curvature.size].reshape(curvature.shape)
         head, whiteners = candidate.unpack(vector)
         relative = head.reshape(curvature.shape) @ unmixing.T
         step = (curvature.T * relative - relative.T) / (curvature * curvature.T - 1)
@@ -101,13 +93,27 @@ def pairwise_newton(candidate: Candidate) -> Callable[[Array, Array], Array]:
     return solve
 
 
+def _gram(derivatives: Array, weights: Array) -> Array:
+    """The weighted covariance of the rows, made safely positive definite."""
+    rooted = (derivatives - (derivatives @ weights / weights.sum())[:, None]) * np.sqrt(weights)
+    gram = rooted @ rooted.T
+    return np.asarray(gram + np.diag(LOADING * np.diag(gram) + 1e-9))
+
+
+def _shifted(taps: Array, shifts: int, width: int) -> Array:
+    """The taps at each delay below `shifts`, one to a row."""
+    rows = np.zeros((shifts, width))
+    for delay, row in enumerate(rows):
+        row[delay : delay + len(taps)] = taps
+    return rows
+
+
 def _curve_derivatives(candidate: Candidate, past: Array) -> list[Array]:
     """For each sensor, ∂r/∂θ as (outputs, samples, knots)."""
     system, derivatives = candidate.system, []
+    whitening = np.array([_shifted(whitener, system.length, len(past)) for whitener in candidate.whiteners])
     for channel, (sensor, slopes) in enumerate(zip(system.sensors, system.slopes, strict=True)):
-        paths = np.zeros((len(system.taps), len(past)))
-        for path, taps, source in zip(paths, system.taps[:, channel], candidate.sources, strict=True):
-            path[: len(taps) + len(source.whitener) - 1] = np.convolve(taps, source.whitener)
+        paths = np.einsum("nk,nkh->nh", system.taps[:, channel], whitening)
         derivatives.append(np.tensordot(paths, sensor.ramps(past), 1) * slopes)
     return derivatives
 

@@ -19,22 +19,26 @@ STANDARD_ERRORS = 2  # a whitener ends at the last tap of this size
 
 def deflated(signals: Array, reach: int) -> Array:
     """Rough innovations of the sources. Each is found by a centred filter, then taken out of the signals."""
-    found = []
-    for _ in range(len(signals)):
+    found, signals, span = [], _flattened(signals), 2 * reach + 1
+    for remaining in range(len(signals), 0, -1):
         lagged = _lags(signals, range(-reach, reach + 1))
-        rows = np.arange(len(lagged)).reshape(-1, len(signals))
-        found.append(least_normal(lagged, rows[reach // 2 : reach + reach // 2 + 1 : GUESS_SPACING].ravel()))
+        # The weakest directions hold only remnants of the sources found, which would be found again.
+        powers, axes = (part[..., -remaining * span :] for part in np.linalg.eigh(np.cov(lagged)))
+        white = (axes / np.sqrt(np.maximum(powers, 1e-12 * powers[-1]))).T @ lagged
+        middle = axes.reshape(span, len(signals), -1)[reach // 2 : reach + reach // 2 + 1 : GUESS_SPACING]
+        source = least_normal(white, np.vstack(middle))
         far = min(2 * reach, signals.shape[1] // SAMPLES_PER_TAP)
-        echoes = _lags(found[-1][None], range(-far, far + 1))
-        signals = signals - _regression(signals, echoes) @ echoes
+        echoes = _lags(source[None], range(-far, far + 1))
+        responses = _regression(signals, echoes)
+        found.append(echoes[(responses**2).sum(axis=0).argmax()])  # at the delay that the signals hear best
+        signals = signals - responses @ echoes
     return np.array(found)
 
 
 def least_leaking(inputs: Array, innovations: Array, longest: int) -> Array:
     """For each source, the shortest filters whose output the other sources' innovations barely predict."""
     channels, samples = inputs.shape
-    flattening = predictor(inputs[0])  # or the best filter would be one that passes only a quiet band
-    lagged = _lags(np.array([whiten(flattening, signal) for signal in inputs]), range(longest))
+    lagged = _lags(_flattened(inputs), range(longest))
     covariance = lagged @ lagged.T
     taps = np.zeros((channels, longest * channels))
     for source, row in enumerate(taps):
@@ -57,6 +61,12 @@ def two_sided_whitener(output: Array, innovation: Array) -> Array:
     noise = STANDARD_ERRORS * np.linalg.norm(taps) / np.sqrt(len(output))
     marked = np.flatnonzero(abs(taps) >= min(noise, abs(taps).max()))
     return np.asarray(taps[marked[0] : marked[-1] + 1])
+
+
+def _flattened(signals: Array) -> Array:
+    """All through one whitening filter, which leaves the mixing as it is and gives every band its say."""
+    flattening = predictor(signals[0])
+    return np.array([whiten(flattening, signal) for signal in signals])
 
 
 def _lags(signals: Array, lags: range) -> Array:

@@ -49,7 +49,7 @@ class Smooth:
         cells = below.astype(np.intp)
         size = int(below.max()) + len(KERNEL) // 2 + 2
         upper = np.bincount(cells, position, size)
-        shares = np.bincount(cells, minlength=size) - upper
+        shares: Array = np.bincount(cells, minlength=size) - upper
         shares[1:] += upper[:-1]
         shares /= count
         smoothed = np.convolve(shares, KERNEL, "same") + 1e-12

@@ -25,7 +25,7 @@ def search_filters(starts: list[Run], taps: int | None, quick: bool) -> Run:
     if quick:
         return runs[0]
     with suppress(np.linalg.LinAlgError):  # deflation may find one source twice
-        two_sided = two_sided_start(starts[-1], longest)
+        two_sided = two_sided_start(starts[0], longest)
         runs.append(padded(two_sided, taps) if taps else two_sided)
     return grown(min((run.refined(ROUGH, rounds=2) for run in runs), key=description_length), longest)
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
@@ -19,8 +18,8 @@ from bss_cli.engine.waveform.time_structure import with_time_structure
 from bss_cli.settings import Settings
 
 NEARLY_NORMAL = 0.02  # nats of negentropy; a normal signal with a long memory shows as much by chance
-SUSPECTS = 4  # of the most normal outputs; a mixture is nearer to normal than its sources
-SADDLE_GAIN = 1.5  # times the negentropy; a sum of two like sources keeps about half of it or less
+SUSPECT_PAIRS = 4  # that may sit at a saddle; 128 channels seldom leave more than one
+SADDLE_GAIN = 1.2  # times their negentropy, which turning them must reach: more than chance gives
 CROWD = 12  # nearly normal outputs; a sum of so many weak sources shows nothing in an excerpt
 
 
@@ -62,21 +61,24 @@ def _among_normal(run: Run, improve: Callable[[Run], Run | None], fewest: int) -
 
 
 def _off_saddles(run: Run) -> Run:
-    """Turn pairs of the most normal outputs halfway, where that lowers their entropies.
+    """Turn the most dependent pairs of outputs halfway, where that lowers their entropies.
 
     The sum and the difference of two like sources have no gradient to part them.
     """
-    outputs, matrix = run.system.outputs, np.eye(len(run.system.taps))
-    negentropies = np.array(list(map(_negentropy, outputs)))
-    suspects = set(np.argsort(negentropies)[:SUSPECTS].tolist())
-    for pair in map(list, combinations(sorted(suspects), 2)):
-        if not suspects.issuperset(pair):
-            continue
-        turn = plane_rotations(2)[1] / outputs[pair].std(axis=1)
-        turned = turn.astype(outputs.dtype) @ outputs[pair]
-        if sum(map(_negentropy, turned)) > SADDLE_GAIN * negentropies[pair].sum():
-            matrix[np.ix_(pair, pair)] = turn
-            suspects.difference_update(pair)
+    outputs, matrix = (
+        standardise(run.system.outputs),
+        np.diag(1 / run.system.outputs.std(axis=1, dtype=float)),
+    )
+    sizes = standardise(abs(outputs))
+    dependence = (sizes @ sizes.T) ** 2 + (sizes @ outputs.T) ** 2
+    dependence += dependence.T
+    np.fill_diagonal(dependence, -1)
+    turn = plane_rotations(2)[1]
+    for _ in range(min(SUSPECT_PAIRS, len(outputs) // 2)):
+        pair = list(divmod(int(dependence.argmax()), len(outputs)))
+        dependence[pair] = dependence[:, pair] = -1
+        if sum(map(_negentropy, turn @ outputs[pair])) > SADDLE_GAIN * sum(map(_negentropy, outputs[pair])):
+            matrix[pair] = turn @ matrix[pair]
     return run.with_system(run.system.followed_by(matrix))
 
 

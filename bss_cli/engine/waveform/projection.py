@@ -31,7 +31,7 @@ def nearest_taps(inputs: Array, target: Array, length: int, kept: Array) -> Arra
     samples = np.flatnonzero(kept)
     lagged = inputs[:, samples - np.arange(length)[:, None]].reshape(-1, len(samples))
     taps = np.linalg.lstsq(lagged @ lagged.T, lagged @ target[:, samples].T, rcond=UNEXCITED)[0]
-    return taps.T.reshape(len(target), len(inputs), length)
+    return np.reshape(taps.T, (len(target), len(inputs), length))
 
 
 def nearest_slopes(system: System, error: Array) -> tuple[Array, ...]:

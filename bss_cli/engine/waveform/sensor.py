@@ -58,7 +58,7 @@ class Sensor:
         knots = self.family.knots
         edges = np.r_[knots[0], (knots[1:] + knots[:-1]) / 2, knots[-1]]
         shares = np.interp(edges, levels, (np.cumsum(counts) - counts / 2) / len(self.readings))
-        quantiles = [NormalDist().inv_cdf(share) for share in shares]
+        quantiles = [NormalDist().inv_cdf(share) for share in np.ravel(shares)]
         slopes = np.maximum(np.diff(quantiles) / np.diff(edges), FLATTEST)
         return np.asarray(slopes / self.straighten(slopes).std())
 

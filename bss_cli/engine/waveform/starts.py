@@ -7,7 +7,7 @@ import numpy as np
 
 from bss_cli.engine.arrays import Array, standardise
 from bss_cli.engine.waveform.sources import VERY_HEAVY, kurtosis
-from bss_cli.engine.waveform.system import System, whitening
+from bss_cli.engine.waveform.system import System
 
 NORMAL_CONTRAST = 0.37457  # E ln cosh of a standard normal variable
 CONTRAST_ITERATIONS = 40
@@ -37,10 +37,9 @@ def contrast_rotation(white: Array, rng: np.random.Generator) -> Array:
     return _fixed_point(white, rng.standard_normal((len(white), len(white))), _nearest_rotation)
 
 
-def least_normal(signals: Array, first_guesses: Array) -> Array:
-    """The combination of the signals that is least normal, of those reached from each of the given rows."""
-    white = whitening(signals) @ (signals - signals.mean(axis=1, keepdims=True))
-    found = standardise(_fixed_point(white, np.eye(len(white))[first_guesses], _unit_rows) @ white)
+def least_normal(white: Array, guesses: Array) -> Array:
+    """The least normal combination of white signals, of those reached from each row of `guesses`."""
+    found = standardise(_fixed_point(white, guesses, _unit_rows) @ white)
     contrasts = np.logaddexp(found, -found).mean(axis=1) - np.log(2) - NORMAL_CONTRAST
     return np.asarray(found[abs(contrasts).argmax()])
 

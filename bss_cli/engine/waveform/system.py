@@ -22,7 +22,7 @@ def whitening(signals: Array) -> Array:
 def lagged_products(left: Array, right: Array, lags: int) -> Array:
     """E[left(n) right(n − k)ᵀ] for k below `lags`, as (left, right, lags)."""
     samples = left.shape[1]
-    return np.stack([left[:, k:] @ right[:, : samples - k].T for k in range(lags)], axis=2) / samples
+    return np.stack([left[:, k:] @ right[:, : samples - k].T / samples for k in range(lags)], axis=2)
 
 
 @dataclass(frozen=True)

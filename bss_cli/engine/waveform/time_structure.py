@@ -16,7 +16,7 @@ from bss_cli.engine.waveform.sources import predictor
 
 HARMLESS_RISE = 0.003  # nats for each output: what leakage at −22 dB would add
 TRIAL_ITERATIONS = 8  # at least: they get past the first steps' overshoot
-TRIAL_EFFORT = 256  # iterations × outputs, since few outputs can afford to converge
+TRIAL_EFFORT = 128  # iterations × outputs, since few outputs can afford to converge
 LONGEST_MEMORY = 0.999  # keeps the allowance for chance finite
 
 
