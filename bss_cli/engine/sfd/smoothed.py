@@ -8,7 +8,7 @@ from bss_cli.engine.sfd.kernel import joint_score, rule_of_thumb
 from bss_cli.engine.sfd.smoothing import Smoothing
 
 INTERVALS = 10  # of the regression spline: enough to follow a score, too few to follow its scatter
-NARROWING = 0.6  # of the usual bandwidth: with errors that cancel, sharper edges are worth more noise
+NARROWING = 0.8  # of the usual bandwidth: with errors that cancel, sharper edges are worth more noise
 
 
 def smoothed_sfd(pair: Array, smoothing: Smoothing) -> Array:

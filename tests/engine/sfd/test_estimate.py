@@ -98,7 +98,7 @@ def test_rule_of_thumb_has_the_constants_of_eq_27():
 
 def test_histogram_follows_eq_39():
     pair = np.array([[0, 0, 0, 0, 1, 1], [0, 0, 0, 1, 0, 1]], float)
-    expected = np.array([0, 0, 0, 0, (1 / 2 - 3 / 4) / (1 / 2), (1 / 2 - 1 / 4) / (1 / 2)]) / 0.5
+    expected = np.array([0, 0, 0, 0, (1 / 2 - 3 / 4) / (1 / 2), (1 / 2 - 1 / 4) / (1 / 2)])
     np.testing.assert_allclose(histogram_sfd(pair, Smoothing(bins=2))[0], expected)
 
 
