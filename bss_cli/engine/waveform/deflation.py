@@ -13,7 +13,6 @@ from bss_cli.engine.waveform.starts import least_normal
 GUESS_SPACING = 3  # between the delays that extraction starts from; each ends at another delay of a source
 REACH = 10  # samples on each side over which a short filter's output and its innovation are related
 LEAK_RATIO = 2  # filters are long enough once they leak at most this many times what the longest do
-IMPURITY = 0.015  # share of the other sources in a rough one, which even the right filters seem to leak
 STANDARD_ERRORS = 2  # a whitener ends at the last tap of this size
 
 
@@ -35,8 +34,11 @@ def deflated(signals: Array, reach: int) -> Array:
     return np.array(found)
 
 
-def least_leaking(inputs: Array, innovations: Array, longest: int) -> Array:
-    """For each source, the shortest filters whose output the other sources' innovations barely predict."""
+def least_leaking(inputs: Array, innovations: Array, longest: int, impurity: float) -> Array:
+    """For each source, the shortest filters whose output the other sources' innovations barely predict.
+
+    `impurity` is the share of other sources in each innovation, which even the right filters seem to leak.
+    """
     channels, samples = inputs.shape
     lagged = _lags(_flattened(inputs), range(longest))
     covariance = lagged @ lagged.T
@@ -45,7 +47,7 @@ def least_leaking(inputs: Array, innovations: Array, longest: int) -> Array:
         others = _lags(np.delete(innovations, source, axis=0), range(-REACH, REACH + longest))
         leak = _regression(lagged, others) @ (others @ lagged.T)
         least = [_least_ratio(leak[:n, :n], covariance[:n, :n]) for n in channels * np.arange(1, longest + 1)]
-        enough = LEAK_RATIO * max(least[-1][0], 0) + len(others) / samples + IMPURITY
+        enough = LEAK_RATIO * max(least[-1][0], 0) + len(others) / samples + impurity
         best = next(vector for ratio, vector in least if ratio <= enough)
         row[: len(best)] = best
     taps = taps.reshape(channels, longest, channels).transpose(0, 2, 1)

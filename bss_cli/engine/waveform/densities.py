@@ -14,7 +14,7 @@ KERNEL /= KERNEL.sum()
 CENTRING_STEPS = 20  # at most, of Newton's method, which starts close and takes about three
 CENTRED = 1e-5  # a shift, in widths of the edge, that changes H by 1e-10
 NEGLIGIBLE = 1e-100  # keeps high powers from underflowing, which is slow
-QUIETEST = 1e-4  # no block counts as more than 40 dB under the mean, or digital silence would decide the fit
+QUIETEST = 1e-6  # no block counts as over 60 dB under the mean, or digital silence would decide the fit
 
 
 class Density(Protocol):

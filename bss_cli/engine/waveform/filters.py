@@ -1,20 +1,24 @@
 """The search for short filters, and the choice of their length."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
 
+from bss_cli.engine.fir import Fir
+from bss_cli.engine.waveform.criterion import FREQUENCIES
 from bss_cli.engine.waveform.deflation import deflated, least_leaking, two_sided_whitener
 from bss_cli.engine.waveform.densities import Bursty
 from bss_cli.engine.waveform.run import ROUGH, Run
-from bss_cli.engine.waveform.sources import predictor
+from bss_cli.engine.waveform.sources import predictor, whiten
 
 FIRST_LENGTH = 3
 LONGEST_CHOSEN = 16
 CENTRED_TAPS = 25  # reaches 12 samples each way, where most inverses have fallen by 15 dB or more
 SAMPLES_PER_PARAMETER = 12  # of one output's filters; with fewer, long filters learn the samples by heart
 MOST_PARAMETERS = 128  # of one output's filters, where the length is ours to choose
+DEFLATED_IMPURITY = 0.015  # deflation finds sources to about 18 dB
+CENTRED_IMPURITY = 0.001  # and descent of a centred filter finds voices to about 30 dB
+SINGULAR = 1e6  # condition number of filters that give one source twice
 BURSTY_GAIN = 0.025  # nats that more taps gain on a voice merely by whitening it better
 
 
@@ -24,8 +28,7 @@ def search_filters(starts: list[Run], taps: int | None, quick: bool) -> Run:
     runs = [causal_start(start, taps or min(FIRST_LENGTH, longest)) for start in starts]
     if quick:
         return runs[0]
-    with suppress(np.linalg.LinAlgError):  # deflation may find one source twice
-        two_sided = two_sided_start(starts[0], longest)
+    if two_sided := two_sided_start(starts[0], longest, bursty_count(runs[0]) > 0):
         runs.append(padded(two_sided, taps) if taps else two_sided)
     return grown(min((run.refined(ROUGH, rounds=2) for run in runs), key=description_length), longest)
 
@@ -40,9 +43,13 @@ def description_length(run: Run) -> float:
     return run.loss + len(run.candidate.parameters) * math.log(run.count) / (2 * run.count)
 
 
-def padded(run: Run, length: int) -> Run:
-    """The same outputs, from filters of `length` taps."""
-    widths = ((0, 0), (0, 0), (0, length - run.system.length))
+def bursty_count(run: Run) -> int:
+    return sum(isinstance(source.density, Bursty) for source in run.candidate.sources)
+
+
+def padded(run: Run, length: int, delay: int = 0) -> Run:
+    """The same outputs, later by `delay`, from filters of `length` taps."""
+    widths = ((0, 0), (0, 0), (delay, length - delay - run.system.length))
     return run.with_system(run.system.with_taps(np.pad(run.system.taps, widths)))
 
 
@@ -53,13 +60,20 @@ def causal_start(whitened: Run, length: int) -> Run:
     return run.modelled([predictor(output, spare) for output in run.system.outputs]).descended("causal start")
 
 
-def two_sided_start(whitened: Run, longest: int) -> Run:
+def two_sided_start(whitened: Run, longest: int, bursty: bool) -> Run | None:
     """Descend from the short filters that best isolate rough estimates of the sources, whatever the phase."""
-    system = whitened.system
-    innovations = deflated(system.outputs, affordable_length(whitened, CENTRED_TAPS) // 2)
-    run = whitened.with_system(
-        system.with_taps(least_leaking(system.inputs, innovations, longest)).normalised()
-    )
+    reach = affordable_length(whitened, CENTRED_TAPS) // 2
+    if bursty:  # deflation needs a sharp density; these have none, but few local minima either
+        rough = padded(whitened, 2 * reach + 1, delay=reach)
+        rough = rough.modelled(list(map(predictor, rough.system.outputs))).descended("centred start")
+        delayed = np.array(list(map(whiten, rough.candidate.whiteners, rough.system.outputs)))
+        innovations, impurity = np.roll(delayed, -reach, axis=1), CENTRED_IMPURITY
+    else:
+        rough, innovations, impurity = whitened, deflated(whitened.system.outputs, reach), DEFLATED_IMPURITY
+    taps = least_leaking(rough.system.inputs, innovations, longest, impurity)
+    if np.linalg.cond(Fir(taps).response(FREQUENCIES)).max() > SINGULAR:
+        return None
+    run = rough.with_system(rough.system.with_taps(taps).normalised())
     outputs = run.system.outputs
     # The phase of a whitener matters to a sharp density, but not to a bursty one.
     options = [list(map(two_sided_whitener, outputs, innovations)), list(map(predictor, outputs))]
@@ -72,8 +86,7 @@ def grown(run: Run, longest: int) -> Run:
     while run.system.length < longest:
         length = min(run.system.length + 1 + run.system.length // 4, longest)
         longer = padded(run, length).descended("longer filters").chosen()
-        bursty = sum(isinstance(source.density, Bursty) for source in run.candidate.sources)
-        if description_length(longer) + BURSTY_GAIN * bursty >= description_length(run):
+        if description_length(longer) + BURSTY_GAIN * bursty_count(run) >= description_length(run):
             break
         run = longer.refined(ROUGH)
     return run

@@ -18,8 +18,9 @@ from bss_cli.engine.waveform.samples import excerpt, search_size, without_repeat
 from bss_cli.engine.waveform.starts import first_systems
 from bss_cli.settings import Settings
 
-INTERVALS = 24  # between a curve's knots; speech through a saturating sensor needs as many
-SAMPLES_PER_INTERVAL = 16
+INTERVALS = (24, 48)  # between a curve's knots, as the samples allow; speech gains 10 dB from the finer
+AMPLE_SAMPLES = 200  # for each interval of each curve; beyond that, finer curves pay
+FEWEST_SAMPLES = 16  # in an interval
 FINAL_VALUES = 2**18  # channels × samples for curves and filters, whose misfit then outweighs chance
 CLIPPING_BEND = 0.06  # times the clipped share: more than clipping alone was seen to bend a straight curve
 
@@ -53,8 +54,8 @@ def _fit_system(
     problem = excerpt(
         without_repeats(problem) if curved else problem, max(FINAL_VALUES // len(problem.signals), 4 * size)
     )
-    intervals = settings.knots or min(INTERVALS, max(problem.signals.shape[1] // SAMPLES_PER_INTERVAL, 2))
-    systems = first_systems(problem.signals, intervals if curved else None)[: 1 if quick else None]
+    intervals = (settings.knots or _intervals(*problem.signals.shape)) if curved else None
+    systems = first_systems(problem.signals, intervals)[: 1 if quick else None]
     search = excerpt(problem, size)
     starts = [Run.begin(search, system.on(search.signals).whitened(), settings) for system in systems]
     ranked = (
@@ -66,6 +67,11 @@ def _fit_system(
     run = ranked[0].on(problem)
     run = run.refined(ROUGH, rounds=1) if quick else run.refined()
     return run.system.solution(run.convergence, doubts(ranked))
+
+
+def _intervals(channels: int, samples: int) -> int:
+    wanted = int(np.clip(samples // (AMPLE_SAMPLES * channels), *INTERVALS))
+    return max(min(wanted, samples // FEWEST_SAMPLES), 2)
 
 
 def _bent_by_clipping(curves: tuple[Curve, ...], signals: Array) -> bool:

@@ -37,7 +37,7 @@ class Run:
 
     @classmethod
     def begin(cls, problem: Problem, system: System, settings: Settings) -> "Run":
-        """A run with no source models yet: `modelled` gives it some."""
+        """A run with no history, and no source models until `modelled` gives it some."""
         candidate = Candidate(system, (), Samples.of(problem, system.sensors))
         return cls(candidate, DESCENTS[settings.method], Convergence(CRITERION, settings.iterations))
 

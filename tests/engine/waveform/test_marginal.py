@@ -4,6 +4,7 @@ from scenes import MATRIX, SHORT_FILTERS, clip, convolve, saturate, talkers, uni
 from scipy.signal import lfilter
 
 from bss_cli.engine.convergence import Stop
+from bss_cli.engine.curves import CELLS_PER_INTERVAL
 from bss_cli.engine.problem import Problem
 from bss_cli.engine.waveform.marginal import fit_marginal
 from bss_cli.engine.waveform.matrix import _off_saddles
@@ -91,7 +92,7 @@ def test_knots_and_progress_are_honoured():
     shares = []
     problem = Problem(unit(mixed(uniform(2, 500), 1, True)), progress=lambda _, done: shares.append(done))
     curves = fit_marginal(problem, Settings(knots=5), 1, True).curves
-    assert len(curves[0].readings) == 5 * 8 + 1
+    assert len(curves[0].readings) == 5 * CELLS_PER_INTERVAL + 1
     assert (shares[0], shares[-1]) == (0, 1) and shares == sorted(shares)
 
 
@@ -134,7 +135,7 @@ def test_speech_is_separated_far_past_what_its_density_allows():
 
 def test_speech_through_saturating_sensors():
     sources = talkers(2, 2)
-    assert score(sources, saturate(MATRIX @ sources), 1, True) > 28
+    assert score(sources, saturate(MATRIX @ sources), 1, True) > 35
 
 
 def test_four_sensors_each_with_its_own_curve():
@@ -155,11 +156,12 @@ def test_two_solutions_that_tie_are_reported():
     assert "two distorting sensors" in fit(MATRIX @ sources, 1, True).doubts[0].lower()
 
 
-def test_mixing_that_is_not_minimum_phase():
+@pytest.mark.parametrize("speech", [False, True])
+def test_mixing_that_is_not_minimum_phase(speech):
     filters = np.array([[[0.3, 1], [0.6, 0.2]], [[0.5, -0.4], [-0.4, 1]]])
     determinant = np.convolve(filters[0, 0], filters[1, 1]) - np.convolve(filters[0, 1], filters[1, 0])
     assert abs(np.roots(determinant)).max() > 1.3
-    sources = uniform(2, 3000)
+    sources = talkers(2, 2) if speech else uniform(2, 3000)
     assert score(sources, convolve(filters, sources).sum(axis=1), 2) > 30
 
 
@@ -170,7 +172,7 @@ def test_the_filters_length_comes_from_the_data(delay):
     sources = uniform(2, 4000)
     mixture = convolve(filters, sources).sum(axis=1)
     solution = fit(mixture, None)
-    assert delay + 1 <= solution.unmixing.length <= delay + 2
+    assert delay + 1 <= solution.unmixing.length <= delay + 3
     assert snr(sources, mixture, solution) > 28
 
 
