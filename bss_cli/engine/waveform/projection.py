@@ -8,16 +8,16 @@ from bss_cli.engine.arrays import Array
 from bss_cli.engine.fir import Fir
 from bss_cli.engine.waveform.system import System
 
-UNEXCITED = 1e-8  # of the largest power; tones leave some combinations of lags with none
+DAMPING = 1e-3  # of the inputs' covariance; tones leave some combinations of lags with almost no power
 INVERSE_TAPS = 512  # the inverse of a short filter has died away well within this
 
 
 def project(system: System, target: Array, kept: Array, passes: int = 1) -> System:
     """The system whose outputs come nearest to `target` over the mask `kept`, normalised.
 
-    With curves, each of the `passes` fits the filters and then the curves (Figs. 8, 9 and 11).
+    Each of the `passes` fits the filters and then any curves (Figs. 8, 9 and 11).
     """
-    for _ in range(passes if system.sensors else 1):
+    for _ in range(passes):
         # Fitting the change keeps the taps as they were along directions that the inputs do not excite.
         change = nearest_taps(system.inputs, target - system.outputs, system.length, kept)
         system = system.with_taps(system.taps + change)
@@ -30,7 +30,9 @@ def nearest_taps(inputs: Array, target: Array, length: int, kept: Array) -> Arra
     """The B(z) that minimises E‖target − B(z) inputs‖² (eq. 55, and eq. 61 over k = 0, ..., p)."""
     samples = np.flatnonzero(kept)
     lagged = inputs[:, samples - np.arange(length)[:, None]].reshape(-1, len(samples))
-    taps = np.linalg.lstsq(lagged @ lagged.T, lagged @ target[:, samples].T, rcond=UNEXCITED)[0]
+    gram = lagged @ lagged.T
+    gram += DAMPING * np.kron(gram[::length, ::length], np.eye(length))
+    taps = np.linalg.lstsq(gram, lagged @ target[:, samples].T)[0]
     return np.reshape(taps.T, (len(target), len(inputs), length))
 
 

@@ -171,3 +171,9 @@ def test_other_signals_are_not_tonal():
         "eeg": np.loadtxt(SAMPLES / "sensors.csv", delimiter=",", skiprows=2, usecols=range(2, 7)).T,
     }
     assert [name for name, signals in others.items() if is_tonal(standardise(signals))] == []
+
+
+def test_projection_leaves_tones_a_bank_that_can_be_inverted():
+    _, solution = solve(CONVOLUTIVE, tones(0.5, 1.3), "auto", method="mp")
+    determinant = abs(np.linalg.det(solution.unmixing.response(512)))
+    assert determinant.min() > 0.3 * determinant.max()
