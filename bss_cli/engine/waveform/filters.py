@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from bss_cli.engine.arrays import Array
 from bss_cli.engine.fir import Fir
 from bss_cli.engine.waveform.criterion import FREQUENCIES
 from bss_cli.engine.waveform.deflation import deflated, least_leaking, two_sided_whitener
@@ -14,6 +15,7 @@ from bss_cli.engine.waveform.sources import predictor, whiten
 FIRST_LENGTH = 3
 LONGEST_CHOSEN = 16
 CENTRED_TAPS = 25  # reaches 12 samples each way, where most inverses have fallen by 15 dB or more
+TWO_SIDED_CHANNELS = 8  # more cannot afford a long centred filter, and the time grows as their fourth power
 SAMPLES_PER_PARAMETER = 12  # of one output's filters; with fewer, long filters learn the samples by heart
 MOST_PARAMETERS = 128  # of one output's filters, where the length is ours to choose
 DEFLATED_IMPURITY = 0.015  # deflation finds sources to about 18 dB
@@ -28,7 +30,8 @@ def search_filters(starts: list[Run], taps: int | None, quick: bool) -> Run:
     runs = [causal_start(start, taps or min(FIRST_LENGTH, longest)) for start in starts]
     if quick:
         return runs[0]
-    if two_sided := two_sided_start(starts[0], longest, bursty_count(runs[0]) > 0):
+    few = len(starts[0].system.taps) <= TWO_SIDED_CHANNELS
+    if few and (two_sided := two_sided_start(starts[0], longest, bursty_count(runs[0]) > 0)):
         runs.append(padded(two_sided, taps) if taps else two_sided)
     return grown(min((run.refined(ROUGH, rounds=2) for run in runs), key=description_length), longest)
 
@@ -56,8 +59,12 @@ def padded(run: Run, length: int, delay: int = 0) -> Run:
 def causal_start(whitened: Run, length: int) -> Run:
     """Descend from the whitening matrix. This finds the inverse of minimum-phase mixing."""
     run = padded(whitened, length)
-    spare = int(math.log10(run.count))  # for det A(z), which stays in the outputs
-    return run.modelled([predictor(output, spare) for output in run.system.outputs]).descended("causal start")
+    return run.modelled(causal_whiteners(run)).descended("causal start")
+
+
+def causal_whiteners(run: Run) -> list[Array]:
+    """With spare taps for det A(z), which stays in the outputs: a sharp density sees more of it than BIC."""
+    return [predictor(output, spare=int(math.log10(run.count))) for output in run.system.outputs]
 
 
 def two_sided_start(whitened: Run, longest: int, bursty: bool) -> Run | None:
@@ -74,9 +81,8 @@ def two_sided_start(whitened: Run, longest: int, bursty: bool) -> Run | None:
     if np.linalg.cond(Fir(taps).response(FREQUENCIES)).max() > SINGULAR:
         return None
     run = rough.with_system(rough.system.with_taps(taps).normalised())
-    outputs = run.system.outputs
     # The phase of a whitener matters to a sharp density, but not to a bursty one.
-    options = [list(map(two_sided_whitener, outputs, innovations)), list(map(predictor, outputs))]
+    options = [list(map(two_sided_whitener, run.system.outputs, innovations)), causal_whiteners(run)]
     run = min((run.modelled(whiteners).chosen() for whiteners in options), key=description_length)
     return run.descended("two-sided start")
 

@@ -72,6 +72,11 @@ def test_a_quick_fit_roughly_separates(taps, curved):
     assert score(sources, mixed(sources, taps, curved), taps, curved, quick=True) > 20
 
 
+def test_filters_are_fitted_closely_from_500_samples():
+    trials = [uniform(2, 500, seed) for seed in range(12)]
+    assert np.mean([score(sources, mixed(sources, 3, False), 3) for sources in trials]) > 32
+
+
 def test_a_fit_repeats_exactly_and_the_methods_differ():
     mixture = np.round(30 * mixed(uniform(2, 600), 1, True))
     first, again, other = (fit(mixture, 1, True, method=m) for m in ("gradient", "gradient", "mp"))
