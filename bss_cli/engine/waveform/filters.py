@@ -11,6 +11,7 @@ from bss_cli.engine.waveform.deflation import deflated, least_leaking, two_sided
 from bss_cli.engine.waveform.densities import Bursty
 from bss_cli.engine.waveform.run import ROUGH, Run
 from bss_cli.engine.waveform.sources import predictor, whiten
+from bss_cli.engine.waveform.starts import contrast_rotation
 
 FIRST_LENGTH = 3
 LONGEST_CHOSEN = 16
@@ -24,14 +25,20 @@ SINGULAR = 1e6  # condition number of filters that give one source twice
 BURSTY_GAIN = 0.025  # nats that more taps gain on a voice merely by whitening it better
 
 
-def search_filters(starts: list[Run], taps: int | None, quick: bool) -> Run:
+def search_filters(starts: list[Run], taps: int | None, seed: int, quick: bool) -> Run:
     """The best of causal and two-sided filters after the whitened `starts`, of `taps` or as many as pay."""
     longest = taps or affordable_length(starts[0], LONGEST_CHOSEN)
+    channels = len(starts[0].system.taps)
+    causal_only = quick or channels > TWO_SIDED_CHANNELS
+    if causal_only and channels > 2:  # sums of many sources are too near normal to descend from
+        starts = [
+            run.with_system(run.system.followed_by(contrast_rotation(run.system.outputs, seed)))
+            for run in starts
+        ]
     runs = [causal_start(start, taps or min(FIRST_LENGTH, longest)) for start in starts]
     if quick:
         return runs[0]
-    few = len(starts[0].system.taps) <= TWO_SIDED_CHANNELS
-    if few and (two_sided := two_sided_start(starts[0], longest, bursty_count(runs[0]) > 0)):
+    if not causal_only and (two_sided := two_sided_start(starts[0], longest, bursty_count(runs[0]) > 0)):
         runs.append(padded(two_sided, taps) if taps else two_sided)
     return grown(min((run.refined(ROUGH, rounds=2) for run in runs), key=description_length), longest)
 

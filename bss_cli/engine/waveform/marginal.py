@@ -61,7 +61,7 @@ def _fit_system(
     ranked = (
         search_memoryless(starts, settings.seed, quick)
         if taps == 1
-        else [search_filters(starts, taps, quick)]
+        else [search_filters(starts, taps, settings.seed, quick)]
     )
     problem.progress(STAGE, 0.6)
     run = ranked[0].on(problem)

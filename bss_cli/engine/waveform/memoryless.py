@@ -40,7 +40,7 @@ def _rotations(system: System, seed: int, quick: bool) -> list[Array]:
     """Two outputs are tried at several angles; with curves, a fixed contrast finds the false solution."""
     if len(system.taps) == 2 and (system.sensors or not quick):
         return plane_rotations(1 if quick else ROTATIONS)
-    return [contrast_rotation(system.outputs, np.random.default_rng(seed))]
+    return [contrast_rotation(system.outputs, seed)]
 
 
 def doubts(ranked: list[Run]) -> tuple[str, ...]:

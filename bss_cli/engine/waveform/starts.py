@@ -29,12 +29,13 @@ def plane_rotations(count: int) -> list[Array]:
     return [np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) for angle in angles]
 
 
-def contrast_rotation(white: Array, rng: np.random.Generator) -> Array:
+def contrast_rotation(white: Array, seed: int) -> Array:
     """The rotation that makes white signals least normal under ln cosh (Hyvärinen's fixed point).
 
     A fixed contrast has few local minima, where densities that adapt to the outputs have many.
     """
-    return _fixed_point(white, rng.standard_normal((len(white), len(white))), _nearest_rotation)
+    guess = np.random.default_rng(seed).standard_normal((len(white), len(white)))
+    return _fixed_point(white, guess, _nearest_rotation)
 
 
 def least_normal(white: Array, guesses: Array) -> Array:

@@ -109,6 +109,11 @@ def test_many_sources_of_many_densities():
     assert score(sources, any_matrix(20) @ unit(sources)) > 33
 
 
+def test_filters_on_many_channels():
+    sources = uniform(12, 6000)
+    assert score(sources, any_matrix(12) @ sources, 2) > 25
+
+
 def test_a_pair_at_a_saddle_is_turned_off_it():
     sources = uniform(4, 5000)
     halfway = np.vstack([sources[:2], plane_rotations(2)[1] @ sources[2:]])
