@@ -1,7 +1,5 @@
 """The search for a one-tap solution, past local minima and the false solution of two distorting sensors."""
 
-import numpy as np
-
 from bss_cli.engine.arrays import Array, standardise
 from bss_cli.engine.waveform.densities import Smooth
 from bss_cli.engine.waveform.run import ROUGH, Run
