@@ -25,6 +25,7 @@ NOTABLE_DISTORTION = 1.5e-3  # −28 dB; curves find up to this much in undistor
 ROOM_VARIATION = 0.016  # −18 dB: measured rooms give over −16 dB, and short filters under −22 dB
 BLEED_VARIATION = 0.05  # of the crosstalk itself: faint bleed between close microphones is a room too
 NOISE_VARIATION = 0.2  # of the crosstalk itself: what sensor noise can cause with no filters at all
+IN_PHASE = 0.06  # noise puts under 0.04 of the coherence out of phase, and any room over 0.14
 UNMIXED = 3e-4  # crosstalk under this is the test's own noise
 FILTER_VARIATION = 4  # times the variation between near bins, which is that noise
 WORTH_TRYING = 0.03  # with less dependence left by the simplest model, its outputs are clean enough
@@ -128,11 +129,13 @@ class Chooser:
         found = self._variation
         varies = found.far > FILTER_VARIATION * found.near
         relative = found.near / found.unmixed if found.unmixed > UNMIXED else 0
-        long = found.near > ROOM_VARIATION or relative > (BLEED_VARIATION if varies else NOISE_VARIATION)
+        rough = found.near > ROOM_VARIATION or relative > (BLEED_VARIATION if varies else NOISE_VARIATION)
+        long = rough and found.quadrature > IN_PHASE
         filtered = model.filtered or long or varies
         evidence.append(
             f"The mixing changes by {decibels(found.near):.0f} dB between neighbouring frequencies and by "
-            f"{decibels(found.far):.0f} dB across the spectrum, which calls for "
+            f"{decibels(found.far):.0f} dB across the spectrum, and {max(found.quadrature, 0):.0%} of what "
+            "the channels share is out of phase. That calls for "
             f"{'room-length' if long else 'short' if filtered else 'no'} filters."
         )
         return Plan(Model.of(filtered=filtered, curved=curved), long=long), evidence

@@ -69,6 +69,7 @@ def test_the_estimate_is_near_the_true_sdr_in_a_room():
         (convolve(SHORT_FILTERS * [1, 2, 3], uniform(2, 5000)).sum(axis=1), LINEAR, "at a delay"),
         (np.tanh(2 * MATRIX @ uniform(2, 5000)), LINEAR, "try --model pnl"),
         (room(2, 3)[0], {}, "more sources than channels"),
+        (np.array([[1, 0.7, 0.1], [0.1, 0.7, 1]]) @ talkers(3), {}, "more sources than channels"),
         (room(4, 2)[0], {}, "try --sources 2"),
         (MATRIX @ uniform(2, 5000), {**LINEAR, "iterations": 1}, "before it converged"),
     ],

@@ -154,3 +154,9 @@ def test_many_short_gaps_cost_a_room_little():
 
 def test_a_room_in_a_mostly_empty_spectrum_is_still_a_room():
     assert fitted(resample_poly(room()[0][:, :64000], 6, 1, axis=1), rate=6 * RATE).taps > 10000
+
+
+def test_noisy_speech_through_a_matrix_is_not_taken_for_a_room():
+    mixture = np.array([[1, 0.8], [0.7, 1]]) @ talkers(2)
+    noisy = mixture + 0.1 * np.random.default_rng(0).normal(size=mixture.shape)
+    assert fitted(noisy).separator.model == "instantaneous"

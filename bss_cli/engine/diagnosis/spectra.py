@@ -8,6 +8,7 @@ import numpy as np
 from bss_cli.engine.arrays import Array, standardise
 from bss_cli.engine.problem import Problem
 from bss_cli.engine.spectral.leakage import leak_ratios, local_variances
+from bss_cli.engine.spectral.patches import Patches
 from bss_cli.engine.spectral.transform import (
     SLOWEST_AUDIO_RATE,
     SPEECH_RATE,
@@ -21,7 +22,9 @@ SPARSITY_FRAMES = 256
 SOUND_SPARSITY = 0.1  # nats; steady noise has none, and speech in as much noise has more
 UNKNOWN_RATE_SPARSITY = 0.8  # with no rate to go by, more than EEG has
 TAIL_GAIN = 40  # a strong coherent leak comes with a reverberant one that is not coherent
-PATCH = (4, 8)  # frames and bins over which a leak keeps its phase
+STRAY_COHERENCE = 0.8  # one source fills such a patch
+STRAY_LEVEL = 0.03  # and at over −15 dB in a second output, it is separated into neither
+STRAY_SHARE = 0.5  # the other half may be the output's own source, leaking
 
 
 def short_spectra(signals: Array, rate: float | None) -> Array:
@@ -68,19 +71,18 @@ def band_agreement(spectra: Array) -> Array:
 
 
 def coherent_leak(outputs: Array, rate: float | None) -> Array:
-    """The share of each output's power that is leakage, by what is locally in phase with a stronger one."""
-    spectra = short_spectra(standardise(outputs), rate)
-    count, (frames, bins) = len(spectra), PATCH
-    spectra = np.pad(spectra[:, :, :-1], ((0, 0), (0, -spectra.shape[1] % frames), (0, 0)))
-    tiles = spectra.reshape(count, -1, frames, spectra.shape[2] // bins, bins).transpose(1, 3, 0, 2, 4)
-    patches = tiles.reshape(-1, count, frames * bins)
-    # Turning every other frame over undoes a true leak, and leaves what chance gives.
-    turned = patches * np.repeat(np.resize([1, -1], frames), bins).astype(np.float32)
-    energy = power(patches).sum(axis=2) + 1e-20
-    leaks = np.zeros(count)
-    for output in range(count):
-        own = patches[:, output, :, None].conj()
-        excess = (power(patches @ own) - power(turned @ own))[:, :, 0] / energy
-        leaks[output] = (excess * (energy > energy[:, output, None])).sum(axis=0).clip(0).sum()
-    leaks /= energy.sum(axis=0)
-    return leaks * (1 + TAIL_GAIN * leaks)
+    """The share of each output's power that is not its own source, by where it is coherent with another.
+
+    In the weaker of two such outputs, that part is a leak. In the stronger, it may be a source too many,
+    which lies between the two.
+    """
+    patches = Patches.of(short_spectra(standardise(outputs), rate))
+    leaks, strays = np.zeros((2, len(outputs)))
+    for output, own in enumerate(patches.energy.T):
+        found, chance = map(power, patches.coherence(output))
+        stronger = patches.energy > own[:, None]
+        leaks[output] = (own @ ((found - chance) * stronger) / own.sum()).clip(0).sum()
+        weaker = (patches.energy < own[:, None]) & (patches.energy > STRAY_LEVEL * own[:, None])
+        between = [((values > STRAY_COHERENCE) & weaker).any(axis=1) for values in (found, chance)]
+        strays[output] = max(own[between[0]].sum() - own[between[1]].sum(), 0) / own.sum()
+    return np.asarray(leaks * (1 + TAIL_GAIN * leaks) + STRAY_SHARE * strays)

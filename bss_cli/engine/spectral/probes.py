@@ -9,9 +9,11 @@ from bss_cli.engine.arrays import Array, standardise
 from bss_cli.engine.convergence import Convergence
 from bss_cli.engine.problem import Problem, straighten
 from bss_cli.engine.spectral.matrices import inverse, product
+from bss_cli.engine.spectral.patches import Patches
 from bss_cli.engine.spectral.stage import CRITERION, Stage
 from bss_cli.engine.spectral.straightening import fit_curves
 from bss_cli.engine.spectral.transform import power, sparse_frame, stft
+from bss_cli.engine.waveform.system import whitening
 
 NEAR_BINS = 4  # just past the window's main lobe, so that the two bins hold different data
 STRONG_SHARE = 0.4  # of the bins at most
@@ -29,6 +31,7 @@ class Variation:
     near: float  # a few bins away: large only if the filters are long
     far: float  # across the spectrum: large if there are filters at all
     unmixed: float  # with no unmixing: how mixed the channels are
+    quadrature: float  # the share of the channels' coherence that is out of phase: 0 with no filters
 
 
 def mixing_variation(problem: Problem) -> Variation:
@@ -49,7 +52,21 @@ def mixing_variation(problem: Problem) -> Variation:
         return _crosstalk(there, product(unmixing[:, :, others], mixing[:, :, bins]))
 
     unmixed = _crosstalk(unmixing[:, :, bins], mixing[:, :, bins])
-    return Variation(against(bins + NEAR_BINS), against(np.roll(bins, len(bins) // 2)), unmixed)
+    return Variation(
+        against(bins + NEAR_BINS), against(np.roll(bins, len(bins) // 2)), unmixed, _quadrature(spectra)
+    )
+
+
+def _quadrature(spectra: Array) -> float:
+    """This needs no separation, so neither noise nor a source too many misleads it."""
+    flat = spectra.view(np.float32).reshape(len(spectra), -1)
+    patches = Patches.of(np.tensordot(whitening(flat).astype(np.float32), spectra, 1))
+    weights, out_of_phase, coherent = np.sqrt(patches.energy.sum(axis=1)), 0.0, 0.0
+    for channel in range(1, len(spectra)):
+        found, chance = (values[:, :channel] for values in patches.coherence(channel))
+        out_of_phase += (weights @ (found.imag**2 - chance.imag**2)).sum()
+        coherent += (weights @ (power(found) - power(chance))).sum()
+    return float(out_of_phase / coherent) if coherent > 0 else 0.0
 
 
 def _crosstalk(system: Array, its_inverse: Array) -> float:
