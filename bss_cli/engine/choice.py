@@ -10,7 +10,7 @@ from bss_cli.engine.arrays import decibels
 from bss_cli.engine.diagnosis.spectra import coherent_leak, is_sound
 from bss_cli.engine.diagnosis.waveforms import Innovations
 from bss_cli.engine.problem import Problem
-from bss_cli.engine.solvers import MOST_ROOM_CHANNELS, Plan, solve
+from bss_cli.engine.solvers import FEWEST_FILTER_LENGTHS, MOST_ROOM_CHANNELS, Plan, solve
 from bss_cli.engine.spectral.probes import Variation, measure_distortion, mixing_variation
 from bss_cli.engine.spectral.transform import sparse_frame
 from bss_cli.engine.waveform.pairwise import is_tonal
@@ -90,7 +90,10 @@ class Chooser:
     @property
     def testable(self) -> bool:
         channels, samples = self.problem.signals.shape
-        return bool(channels <= MOST_ROOM_CHANNELS and samples >= SAMPLES_PER_CHANNEL * channels)
+        needed = (
+            FEWEST_FILTER_LENGTHS * sparse_frame(self.problem.rate) if self.sound else SAMPLES_PER_CHANNEL
+        )
+        return bool(channels <= MOST_ROOM_CHANNELS and samples >= needed * channels)
 
     @property
     def distortion(self) -> float:
@@ -113,7 +116,7 @@ class Chooser:
         if not self.testable or (taps or 0) > MOST_SHORT_TAPS:
             simplest = Model.of(filtered=(taps or 1) > 1, curved=self.refilled)
             why = (
-                f"Models are compared only with up to {MOST_ROOM_CHANNELS} channels, {SAMPLES_PER_CHANNEL} "
+                f"Models are compared only with up to {MOST_ROOM_CHANNELS} channels, enough "
                 "samples for each, and filters that suit the signals. This is the simplest."
             )
             return self.choose(simplest, taps)[0], [why]

@@ -7,6 +7,7 @@ import numpy as np
 from bss_cli.engine.arrays import Array
 
 CELLS_PER_INTERVAL = 8  # straight pieces between knots; their error is far under that of any fit
+CLOSEST_KNOTS = 1e-9  # of the range; readings that differ by less are one level, rounded two ways
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class CurveFamily:
         share = np.linspace(0, 1, len(ordered))
         extent = (ordered - ordered[0]) / (ordered[-1] - ordered[0])
         position = share / 4 + np.arccos(1 - 2 * share) / (2 * np.pi) + extent / 4
-        knots = np.unique(np.interp(np.linspace(0, 1, intervals + 1), position, ordered))
+        knots = np.interp(np.linspace(0, 1, intervals + 1), position, ordered)
+        knots = knots[np.diff(knots, prepend=-np.inf) > CLOSEST_KNOTS * (ordered[-1] - ordered[0])]
         steps = np.arange(CELLS_PER_INTERVAL * (len(knots) - 1) + 1) / CELLS_PER_INTERVAL
         grid = np.interp(steps, np.arange(len(knots)), knots)
         middles = (steps[1:] + steps[:-1]) / 2

@@ -26,7 +26,9 @@ class Images:
     separator: Separator
     shares: list[float]
     heard_at: list[int]
-    outputs: Array  # of the fitted samples, or as many as a diagnosis needs, at any common scale
+    outputs: (
+        Array  # of the fitted samples, or as many as a diagnosis needs, in units of their channels' levels
+    )
 
 
 def source_images(data: Conditioned, solution: Solution, model: Model, names: Sequence[str]) -> Images:
@@ -71,9 +73,9 @@ def source_images(data: Conditioned, solution: Solution, model: Model, names: Se
         mixing,
         data.limits,
     )
-    outputs = Fir(scaled.taps / unit, scaled.lead)(
-        signals[:, : JUDGED_VALUES // len(signals)].astype(np.float32)
-    )
+    levels = abs(to_channels[heard_at]).max(axis=1)[:, None, None]
+    judged = signals[:, : JUDGED_VALUES // len(signals)].astype(np.float32)
+    outputs = Fir(scaled.taps / levels, scaled.lead)(judged)
     return Images(separator, (energy.sum(axis=0)[order] / energy.sum()).tolist(), heard_at.tolist(), outputs)
 
 
@@ -97,9 +99,9 @@ def _recording_curves(data: Conditioned, fitted: tuple[Curve, ...]) -> tuple[Cur
         middle = np.quantile(signal, [0.25, 0.75])
         middle = middle if middle[1] > middle[0] else np.array([signal.min(), signal.max()])
         low, high = curve(middle)
-        curves.append(
-            Curve(curve.readings, middle[0] + (curve.values - low) * (np.ptp(middle) / (high - low)))
-        )
+        points = np.array([curve.readings, middle[0] + (curve.values - low) / (high - low) * np.ptp(middle)])
+        # Under a large offset, rounding can merge neighbouring points, and a curve has to rise.
+        curves.append(Curve(*points[:, (np.diff(points, prepend=-np.inf) > 0).all(axis=0)]))
     return tuple(curves)
 
 
@@ -133,7 +135,7 @@ def _relative(inverse: Array, gains: Array, heard_at: Array, to_channels: Array)
     levels = abs(to_channels).max(axis=1)
     heard = power(inverse / np.where(levels > 0, levels, 1)[:, None]).sum(axis=1)
     own = gains / levels[heard_at]
-    relative = inverse * (own.conj() / (power(own) + DEAF_SHARE * heard) / levels[heard_at])[:, None]
+    relative = inverse * (own.conj() / (power(own) + DEAF_SHARE * heard + 1e-300) / levels[heard_at])[:, None]
     relative[:, heard_at, np.arange(len(heard_at))] = 1
     return np.asarray(relative)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from bss_cli.choices import Estimator, Model
 from bss_cli.engine.problem import Problem, Solution
 from bss_cli.engine.spectral.room import fit_room, frame_lengths
+from bss_cli.engine.spectral.transform import sparse_frame
 from bss_cli.engine.waveform.marginal import fit_marginal
 from bss_cli.engine.waveform.pairwise import check_pairing, fit_pairwise, is_tonal
 from bss_cli.errors import BssError
@@ -31,7 +32,7 @@ def solve(problem: Problem, settings: Settings, plan: Plan, quick: bool = False)
     if plan.long:
         if named:
             check_pairing(settings.estimator, channels, frame_lengths(problem, taps)[-1], curved)
-        _check_room(problem, taps)
+        _check_room(problem, taps, curved)
         return fit_room(problem, settings, taps, curved)
     if named:
         taps = taps or fit_marginal(problem, Settings(), None, curved, quick=True).unmixing.length
@@ -43,7 +44,7 @@ def solve(problem: Problem, settings: Settings, plan: Plan, quick: bool = False)
     return fit_marginal(problem, settings, taps, curved, quick)
 
 
-def _check_room(problem: Problem, taps: int | None) -> None:
+def _check_room(problem: Problem, taps: int | None, curved: bool) -> None:
     channels, samples = problem.signals.shape
     if channels > MOST_ROOM_CHANNELS:
         raise BssError(
@@ -51,6 +52,12 @@ def _check_room(problem: Problem, taps: int | None) -> None:
             "Pick some with --channels"
         )
     most = samples // (FEWEST_FILTER_LENGTHS * channels)
+    if curved and sparse_frame(problem.rate) > most:
+        needed = FEWEST_FILTER_LENGTHS * channels * sparse_frame(problem.rate)
+        raise BssError(
+            f"the recording is too short for sensor curves with long filters: it needs {needed} samples. "
+            "Use --model convolutive"
+        )
     if (taps or 0) > most:
         raise BssError(
             f"the recording is too short for {taps} taps: {samples} samples of {channels} channels "

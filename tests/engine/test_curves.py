@@ -26,3 +26,10 @@ def test_any_positive_slopes_give_a_curve_that_rises_and_inverts(seed, intervals
     assert (np.diff(curve(readings)) > 0).all()
     np.testing.assert_allclose(curve.inverse()(curve(readings)), readings, atol=1e-8)
     np.testing.assert_allclose(family.curve(np.ones(len(family.knots)))(readings), readings, atol=1e-8)
+
+
+def test_levels_that_differ_only_by_rounding_share_a_knot():
+    signal = np.r_[np.full(300, 1.0), np.full(300, np.nextafter(1.0, 2)), np.linspace(1.5, 3, 400)]
+    family = CurveFamily.spanning(signal, 24)
+    assert np.count_nonzero(family.knots < 1.001) == 1
+    assert (np.diff(family.grid) > 0).all()

@@ -160,3 +160,14 @@ def test_noisy_speech_through_a_matrix_is_not_taken_for_a_room():
     mixture = np.array([[1, 0.8], [0.7, 1]]) @ talkers(2)
     noisy = mixture + 0.1 * np.random.default_rng(0).normal(size=mixture.shape)
     assert fitted(noisy).separator.model == "instantaneous"
+
+
+def test_channels_of_wildly_different_scales_are_judged_alike():
+    mixture = np.array([[2, 0.01], [0.5, 1]]) @ uniform(2, 3000)
+    plain, scaled = (fitted(mixture * np.array(gains)[:, None]) for gains in ([1, 1], [1e30, 1e-30]))
+    assert scaled.diagnosis.verdict == plain.diagnosis.verdict == "separated"
+
+
+def test_curves_on_spectra_need_enough_frames():
+    with pytest.raises(BssError, match="needs 4096 samples"):
+        fitted(room()[0][:, :1000], model="cpnl", taps=50)

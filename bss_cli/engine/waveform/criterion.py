@@ -25,7 +25,7 @@ def log_gain(taps: Array) -> tuple[float, Array]:
     if taps.shape[2] == 1:
         return float(np.linalg.slogdet(taps[:, :, 0])[1]), np.linalg.inv(taps[:, :, 0]).T[:, :, None]
     response: Array = np.fft.rfft(taps, FREQUENCIES).transpose(2, 0, 1)
-    if len(taps) == 1:  # LAPACK is slow on many tiny matrices
+    if len(taps) == 1 and response.all():  # LAPACK is slow on many tiny matrices
         gains, inverse = np.log(abs(response[:, 0, 0])), 1 / response
     else:
         gains, inverse = np.linalg.slogdet(response)[1], np.linalg.inv(response)
