@@ -18,6 +18,8 @@ MOST_CHANNELS = 256
 FEWEST_SAMPLES = 32
 SAMPLES_PER_CHANNEL = 4  # with fewer, even the covariance is guesswork
 SILENT_RUN = 64  # samples over which no channel moves; live sensors never hold still for so long
+DROPOUT_RUN = 1024  # the same for one channel: longer than a clipped peak
+MOST_DROPPED = 0.8
 SILENT_HOLDS = 16  # and times as long as they usually do
 LONGEST_BRIDGE = 64  # samples; a longer cut is shortened to this
 NULL_VARIANCE = 1e-10  # what float32 rounding leaves of a channel that the others determine
@@ -75,9 +77,10 @@ def condition(signals: Signals, rate: float | None, names: Sequence[str], progre
         empty = ~finite.any(axis=1, keepdims=True)
         readings, positions = _keep(np.where(empty, 0, readings), positions, (finite | empty).all(axis=0))
         _check_length(readings.shape, " without gaps")
-    readings, positions = _keep(readings, positions, ~_silence(readings))
+    readings, positions = _keep(readings, positions, ~_held(readings, SILENT_RUN))
     if readings.shape[1] == 0:
         raise BssError("the recording is silent: no channel changes. Check the recorder and its inputs")
+    readings, positions = _keep(readings, positions, ~_dropouts(readings))
     spiked = spike_mask(readings)
     spikes = [(int(positions[start]), int(positions[stop - 1]) + 1) for start, stop in runs(spiked)]
     readings, positions = _keep(readings, positions, ~spiked)
@@ -98,8 +101,8 @@ def condition(signals: Signals, rate: float | None, names: Sequence[str], progre
             "Separation needs two or more channels from different sensors"
         )
     seams = np.flatnonzero(np.diff(positions) > 1) + 1
-    problem = Problem(centred[used] if redundant else centred, rate, seams, progress)
     clipped = clipped_mask(readings).mean(axis=1).tolist()
+    problem = Problem(centred[used] if redundant else centred, rate, seams, progress, float(np.mean(clipped)))
     state = Condition(found.gaps, spikes, found.excerpts, len(positions), redundant, clipped)
     return Conditioned(problem, readings, positions, used, found.mean, state)
 
@@ -132,12 +135,21 @@ def _keep(readings: Array, positions: Array, mask: Array) -> tuple[Array, Array]
     return (readings, positions) if mask.all() else (np.compress(mask, readings, axis=1), positions[mask])
 
 
-def _silence(readings: Array) -> Array:
-    """True over long stretches in which no channel moves."""
+def _dropouts(readings: Array) -> Array:
+    """True where some channel has stuck for a while, unless that would leave too little."""
+    stuck = np.zeros(readings.shape[1], bool)
+    for signal in readings:
+        more = stuck | _held(signal[None], DROPOUT_RUN)
+        stuck = more if more.mean() < MOST_DROPPED else stuck
+    return stuck
+
+
+def _held(readings: Array, run: int) -> Array:
+    """True over stretches of `run` samples or more in which none of these channels moves."""
     moves = np.flatnonzero((readings[:, 1:] != readings[:, :-1]).any(axis=0)) + 1
     holds = np.diff(moves, prepend=0, append=readings.shape[1])
     # Stepped signals, such as square waves, hold still all the time; that is not silence.
-    longest = max(SILENT_RUN, SILENT_HOLDS * np.median(holds)) if len(moves) else 0
+    longest = max(run, SILENT_HOLDS * np.median(holds)) if len(moves) else 0
     return np.repeat(holds >= longest, holds)
 
 

@@ -97,7 +97,7 @@ def _recording_curves(data: Conditioned, fitted: tuple[Curve, ...]) -> tuple[Cur
         way = slice(None, None, 1 if gain > 0 else -1)
         curve = Curve(signal.mean() + gain * curve.readings[way], gain * curve.values[way])
         middle = np.quantile(signal, [0.25, 0.75])
-        middle = middle if middle[1] > middle[0] else np.array([signal.min(), signal.max()])
+        middle = middle if np.ptp(curve(middle)) > 0 else np.array([signal.min(), signal.max()])
         low, high = curve(middle)
         points = np.array([curve.readings, middle[0] + (curve.values - low) / (high - low) * np.ptp(middle)])
         # Under a large offset, rounding can merge neighbouring points, and a curve has to rise.

@@ -28,6 +28,7 @@ class Problem:
     rate: float | None = None
     seams: Array = field(default_factory=lambda: np.zeros(0, int))
     progress: Progress = no_progress
+    clipped: float = 0  # the share of samples that were at a limit, whether or not they were refilled since
 
     def unbroken(self, history: int) -> Array:
         """The mask of samples whose last `history` predecessors were really recorded before them."""

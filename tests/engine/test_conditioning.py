@@ -90,3 +90,9 @@ def test_excerpts_of_a_long_recording_avoid_its_quiet_parts():
     assert found.excerpts[-1][1] > 3_500_000
     assert sum(stop - start for start, stop in found.excerpts) == fit_budget(2, RATE)
     np.testing.assert_allclose(found.mean, np.nanmean(signals, axis=1, dtype=float), atol=1e-12)
+
+
+def test_a_dropout_in_one_channel_is_cut_out_but_a_dead_channel_cuts_nothing():
+    signals = np.vstack([MIXTURE, np.zeros(3000)])
+    signals[1, 500:2000] = 0
+    assert conditioned(signals).positions.tolist() == [*range(500), *range(2000, 3000)]

@@ -17,6 +17,7 @@ from scenes import (
     sdr,
     talkers,
     uniform,
+    unit,
 )
 from scipy.signal import resample_poly
 
@@ -171,3 +172,16 @@ def test_channels_of_wildly_different_scales_are_judged_alike():
 def test_curves_on_spectra_need_enough_frames():
     with pytest.raises(BssError, match="needs 4096 samples"):
         fitted(room()[0][:, :1000], model="cpnl", taps=50)
+
+
+@pytest.mark.parametrize(
+    "sensor", [np.asarray, lambda x: np.tanh(0.4 * x), lambda x: np.tanh(2 * x) + 0.1 * x]
+)
+@pytest.mark.parametrize("draw", ["random", "exponential"])
+def test_curves_do_no_worse_than_the_linear_model_on_clipped_noise(sensor, draw):
+    sources = unit(getattr(np.random.default_rng(0), draw)(size=(2, 5000)))
+    mixture = clip(sensor(MATRIX @ sources))
+    linear, curved = (
+        sdr(sources, fitted(mixture, model=m).separator.apply(mixture)) for m in ("instantaneous", "pnl")
+    )
+    assert curved > linear - 0.1

@@ -25,6 +25,7 @@ OVERSHOOT = 1.5  # the variances lag behind the curves, so each round falls shor
 TOLERANCE = 1e-3  # nats for each channel
 MOST_ROUNDS = 30
 NEWTON_STEPS = 10
+STEEPEST = 6  # log slope; a level that holds many samples would draw it up without bound
 
 
 @dataclass(frozen=True)
@@ -119,4 +120,4 @@ def _best_slopes(sensors: list[Ramps], slopes: list[Array], gram: Array, roughne
             hessian[own, own] += penalty + parts.T @ (sensor.shares[:, None] * parts)
         step = np.linalg.lstsq(hessian, gradient)[0]
         logs -= step / max(1, abs(step).max())
-    return np.split(np.exp(logs), edges[1:-1])
+    return np.split(np.exp(logs.clip(-STEEPEST, STEEPEST)), edges[1:-1])

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bss_cli.engine.arrays import Array
-from bss_cli.engine.clipping import clipped_mask
 from bss_cli.engine.curves import Curve
-from bss_cli.engine.problem import Problem, Solution
+from bss_cli.engine.diagnosis.spectra import is_sound
+from bss_cli.engine.problem import Problem, Solution, no_progress
 from bss_cli.engine.waveform.dither import dithered
+from bss_cli.engine.waveform.false_curves import bent_by_clipping, strays_from_linear
 from bss_cli.engine.waveform.filters import search_filters
 from bss_cli.engine.waveform.limits import check_size
 from bss_cli.engine.waveform.matrix import fit_matrix
@@ -22,7 +22,6 @@ INTERVALS = (24, 48)  # between a curve's knots, as the samples allow; speech ga
 AMPLE_SAMPLES = 200  # for each interval of each curve; beyond that, finer curves pay
 FEWEST_SAMPLES = 16  # in an interval
 FINAL_VALUES = 2**18  # channels × samples for curves and filters, whose misfit then outweighs chance
-CLIPPING_BEND = 0.06  # times the clipped share: more than clipping alone was seen to bend a straight curve
 
 
 def fit_marginal(
@@ -39,11 +38,21 @@ def fit_marginal(
         solution = fit_matrix(spread, settings, quick)
     else:
         solution = _fit_system(spread, settings, taps, curved, quick)
-    if curved and not quick and _bent_by_clipping(solution.curves, problem.signals):
+    if curved and not quick and problem.clipped and _misled(solution, spread, problem, taps):
         straight = tuple(Curve(curve.readings, curve.readings) for curve in solution.curves)
         return replace(fit_marginal(problem, settings, taps, curved=False), curves=straight)
     problem.progress(STAGE, 1)
     return solution
+
+
+def _misled(solution: Solution, spread: Problem, problem: Problem, taps: int | None) -> bool:
+    """Whether straight curves would do better on a clipped recording than those that were found."""
+    if bent_by_clipping(solution.curves, problem.signals):
+        return True
+    if taps != 1 or is_sound(problem):  # the quiet stretches of sound pin its curves down
+        return False
+    linear = fit_matrix(replace(spread, progress=no_progress), Settings(), quick=True)
+    return strays_from_linear(solution, linear, problem)
 
 
 def _fit_system(
@@ -66,19 +75,10 @@ def _fit_system(
     problem.progress(STAGE, 0.6)
     run = ranked[0].on(problem)
     run = run.refined(ROUGH, rounds=1) if quick else run.refined()
-    return run.system.solution(run.convergence, doubts(ranked))
+    # The curves' free scale can drift so far that rounding would flatten them.
+    return run.system.normalised().solution(run.convergence, doubts(ranked))
 
 
 def _intervals(channels: int, samples: int) -> int:
     wanted = int(np.clip(samples // (AMPLE_SAMPLES * channels), *INTERVALS))
     return max(min(wanted, samples // FEWEST_SAMPLES), 2)
-
-
-def _bent_by_clipping(curves: tuple[Curve, ...], signals: Array) -> bool:
-    """Whether clipping may be all that bent the curves. Straight ones then do better."""
-    clipped = clipped_mask(signals)
-    if not clipped.any():
-        return False
-    sound = [signal[~cut] for signal, cut in zip(signals, clipped, strict=True)]
-    bends = [1 - np.corrcoef(e, curve(e))[0, 1] ** 2 for curve, e in zip(curves, sound, strict=True)]
-    return bool(np.mean(bends) < CLIPPING_BEND * clipped.mean())

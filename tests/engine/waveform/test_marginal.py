@@ -3,6 +3,7 @@ import pytest
 from scenes import MATRIX, SHORT_FILTERS, clip, convolve, saturate, talkers, uniform, unit
 from scipy.signal import lfilter
 
+from bss_cli.engine.clipping import clipped_mask
 from bss_cli.engine.convergence import Stop
 from bss_cli.engine.curves import CELLS_PER_INTERVAL
 from bss_cli.engine.problem import Problem
@@ -18,7 +19,9 @@ MODELS = [(1, False), (3, False), (1, True), (3, True)]
 
 
 def fit(mixture, taps=1, curved=False, quick=False, **options):
-    return fit_marginal(Problem(unit(mixture)), Settings(**options), taps, curved, quick)
+    return fit_marginal(
+        Problem(unit(mixture), clipped=clipped_mask(mixture).mean()), Settings(**options), taps, curved, quick
+    )
 
 
 def snr(sources, mixture, solution):
