@@ -19,6 +19,7 @@ from sklearn.decomposition import FastICA
 from bss_cli import separate
 
 MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10  # in the unit of ru_maxrss
+LIBRARIES = ["bss_cli.api", "fast_bss_eval", "picard", "pyroomacoustics", "sklearn.decomposition"]
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,6 @@ def _measured(contestant, mixture):
 def measure(contestant, mixture):
     """Libraries are imported beforehand, so the time and memory are the separation's alone."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__])
+    context.set_forkserver_preload(LIBRARIES)
     with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(_measured, contestant, mixture).result()
