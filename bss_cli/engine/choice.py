@@ -3,12 +3,10 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from bss_cli.choices import Model
 from bss_cli.engine.arrays import decibels
 from bss_cli.engine.diagnosis.spectra import coherent_leak, is_sound
-from bss_cli.engine.diagnosis.waveforms import Innovations
+from bss_cli.engine.diagnosis.waveforms import NEARLY_GAUSSIAN, Innovations
 from bss_cli.engine.problem import Problem
 from bss_cli.engine.solvers import FEWEST_FILTER_LENGTHS, MOST_ROOM_CHANNELS, Plan, solve
 from bss_cli.engine.spectral.probes import Variation, measure_distortion, mixing_variation
@@ -33,7 +31,7 @@ EXPLAINED = 2e-3  # a dependence that is as good as none
 DECISIVE = 6  # times less dependence than the simplest model leaves
 AS_GOOD = 3  # times the dependence that the best model leaves
 PROMISING = 1.3  # filters or curves alone must gain this factor for both together to be tried
-NEARLY_GAUSSIAN = 0.18  # EEG stays under this sharpness
+SHARP = 0.4  # Laplace sources pass this sharpness
 LEFT_PER_SHARPNESS = 0.05
 
 
@@ -51,8 +49,9 @@ class Trial:
 
     @property
     def calls_for_more(self) -> bool:
-        """Mild distortion shows only faintly, and at the same instant. Sensor noise shows at a delay too."""
-        return self.dependence > WORTH_TRYING or self.instant > max(EXPLAINED, self.delayed)
+        """Faint dependence counts between sharp outputs, and at the same instant, where distortion shows."""
+        telling = self.sharpness > SHARP or self.instant > self.delayed
+        return self.dependence > (EXPLAINED if telling else WORTH_TRYING)
 
     @property
     def convincing(self) -> bool:
@@ -159,7 +158,7 @@ class Chooser:
         trials: dict[Model, Trial] = {}
         for model in allowed:
             left = [trial.dependence for trial in trials.values()]
-            if len(left) == len(models) - 1 and PROMISING * min(left) > left[0]:
+            if len(left) == len(models) - 1 and not self._pair and PROMISING * min(left) > left[0]:
                 break
             trials[model] = self._trial(Plan(model, taps))
             if trials[model].dependence < EXPLAINED or not (left or trials[model].calls_for_more):
@@ -171,15 +170,21 @@ class Chooser:
             f"No richer model than {chosen} is needed or convincing."
         ]
 
+    @property
+    def _pair(self) -> bool:
+        """Two distorting sensors have a false solution, so a rough fit of curves says little about them."""
+        return len(self.problem.signals) == 2
+
     def _trial(self, plan: Plan) -> Trial:
         if plan not in self._trials:
-            outputs = solve(self._excerpt, Settings(), plan, quick=True).outputs(self._excerpt.signals)
+            quick = not (self._pair and plan.model.curved)
+            outputs = solve(self._excerpt, Settings(), plan, quick).outputs(self._excerpt.signals)
             if self.tonal:  # the innovations of tones are rounding errors
                 self._trials[plan] = Trial(0, float(coherent_leak(outputs, self.problem.rate).mean()), 1)
             else:
                 found = Innovations.of(outputs)
                 instant, delayed = (float(pairs.sum(axis=1).mean()) for pairs in found.dependence())
-                self._trials[plan] = Trial(instant, delayed, float(np.log(found.information).mean()))
+                self._trials[plan] = Trial(instant, delayed, found.sharpness)
         return self._trials[plan]
 
 

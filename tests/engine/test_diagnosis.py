@@ -79,3 +79,12 @@ def test_a_poor_result_is_not_praised_and_gets_the_right_advice(mixture, setting
     diagnosis = fit(mixture, Settings(**settings), RATE).diagnosis
     assert diagnosis.verdict != "separated"
     assert advice in " ".join(diagnosis.advice)
+
+
+def test_faint_dependence_from_strong_distortion_is_not_praised():
+    sources = np.vstack([uniform(1, 5000), np.random.default_rng(0).laplace(size=(1, 5000))])
+    a, b = np.array([[1, 0.2], [0.3, 1]]) @ sources
+    mixture = np.array([np.tanh(a) + 0.1 * a, b + 0.3 * b**3])
+    found = fit(mixture, Settings(**LINEAR), RATE)
+    assert sdr(sources, found.separator.apply(mixture)) < 11
+    assert found.diagnosis.verdict != "separated"

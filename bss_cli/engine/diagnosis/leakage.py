@@ -7,12 +7,13 @@ import numpy as np
 from bss_cli.engine.arrays import Array
 from bss_cli.engine.choice import Chooser
 from bss_cli.engine.diagnosis.spectra import band_agreement, coherent_leak, overlap, short_spectra
-from bss_cli.engine.diagnosis.waveforms import Innovations
+from bss_cli.engine.diagnosis.waveforms import NEARLY_GAUSSIAN, Innovations
 from bss_cli.engine.solvers import Plan
 
 # These calibrate the measures against the true SDR of test mixtures (docs/verdict.md).
 OVERLAP_GAIN, OVERLAP_POWER = 5.0, 1.5  # leak = (gain · overlap) ^ power
 FULL_AGREEMENT, NO_AGREEMENT = 0.45, 0.15  # of an output's frequencies, when all or half are its own
+SELF_DISTORTION = 4  # most of the error that a bent sensor causes makes no two outputs dependent
 CURVE_COST = 25  # sensor curves leave this many times the sampling error of one tap
 
 
@@ -48,6 +49,7 @@ def estimate_leakage(outputs: Array, shares: Array, plan: Plan, taps: int, choos
         dependent, delayed = coherent_leak(outputs, rate), none
     else:
         instant, lagged = innovations.dependence()
+        instant *= SELF_DISTORTION if innovations.sharpness > NEARLY_GAUSSIAN else 1
         # What two outputs share has more likely leaked from the stronger into the weaker.
         blame = shares / np.add.outer(shares, shares)
         # Distortion shows at the same instant, and harms both outputs unless one is far the stronger.

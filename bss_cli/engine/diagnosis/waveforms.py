@@ -17,6 +17,7 @@ FEWEST_TESTED = 8192
 SCORE_CENTRES = np.linspace(-2, 2, 7)  # of the soft steps from which a score function is built
 # Over the sample count: the most that a search for non-Gaussian outputs was seen to find in Gaussian ones.
 CHANCE_INFORMATION = 600
+NEARLY_GAUSSIAN = 0.18  # EEG stays under this sharpness
 ALIKE = 0.01  # an excess of κ_nm κ_mn over 1 that no recording of usual length could use
 ENOUGH_TO_TELL = 0.3  # the least excess of κ_nm κ_mn that the samples must be able to show
 
@@ -55,6 +56,11 @@ class Innovations:
     def information(self) -> Array:
         """How far from Gaussian each innovation is: the Fisher information, which is 1 for a Gaussian."""
         return np.array([_fisher_information(innovation) for innovation in self.values])
+
+    @property
+    def sharpness(self) -> float:
+        """The mean log of that information."""
+        return float(np.log(self.information).mean())
 
     def dependence(self) -> tuple[Array, Array]:
         """What each pair of outputs shares at the same instant, and at a delay, beyond chance.
