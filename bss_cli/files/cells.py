@@ -15,6 +15,7 @@ WORD = -sys.float_info.max  # the value of a cell that holds text; an empty cell
 SPACES = " "  # as a separator: any run of spaces and tabs
 MISSING = frozenset(("", "-", "--", "---", "?", ".", "na", "n/a", "#n/a", "null", "none"))
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.'’\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+LEDGER_NEGATIVE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")  # as spreadsheets can show −1.5: (1.5) or 1.5-
 LABELLED = re.compile(
     r"([^\W\d][\w .]{0,30}[:=]|[\[(])?\s*[-+−]?\d[\d.,]*(?:[eE][-+]?\d+)?([^\d.,]{0,8}|\s*m/s\^?2)"
 )
@@ -48,6 +49,8 @@ def _read_unusual(cell: str) -> float:
         return math.nan
     if "−" in cell:
         return read_number(cell.replace("−", "-"))
+    if negative := LEDGER_NEGATIVE.fullmatch(cell):
+        return read_number("-" + (negative[1] or negative[2]))
     grouped = GROUPED.fullmatch(cell)
     return read_number(cell.replace(grouped[1], "")) if grouped else WORD
 

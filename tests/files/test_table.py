@@ -175,6 +175,12 @@ def test_time_is_kept_as_written(read):
     assert (time.name, list(time.cells[:2]), len(time.cells)) == ("Zeit", ["0,000", "0,010"], COUNT)
 
 
+@pytest.mark.parametrize("form", ["({})", "{}-"])
+def test_a_column_of_ledger_negatives_keeps_its_sign(read, form):
+    rows = [f"{a},{form.format(abs(b) + 1)}" for a, b, _ in SIGNALS.T]
+    np.testing.assert_allclose(read("\n".join(["a,b", *rows])).signals[:, :][1], -abs(SIGNALS[1]) - 1)
+
+
 def test_a_given_rate_wins(read):
     assert read(PLAIN, (), 250).rate == 250
 
