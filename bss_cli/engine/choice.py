@@ -64,7 +64,6 @@ class Chooser:
     """The tests on one problem. Each is run once, when it is first needed."""
 
     problem: Problem
-    refilled: bool = False
     _trials: dict[Plan, Trial] = field(default_factory=dict)
 
     @cached_property
@@ -113,7 +112,7 @@ class Chooser:
         if model is not Model.AUTO:
             return Plan(model, long=self.sound), []
         if not self.testable or (taps or 0) > MOST_SHORT_TAPS:
-            simplest = Model.of(filtered=(taps or 1) > 1, curved=self.refilled)
+            simplest = Model.of(filtered=(taps or 1) > 1, curved=self.problem.refilled)
             why = (
                 f"Models are compared only with up to {MOST_ROOM_CHANNELS} channels, enough "
                 "samples for each, and filters that suit the signals. This is the simplest."
@@ -124,7 +123,7 @@ class Chooser:
     def _for_sound(self, model: Model, taps: int | None) -> tuple[Plan, list[str]]:
         evidence, curved = [], model.curved
         if model is Model.AUTO:
-            curved = self.refilled or self.distortion > 0
+            curved = self.problem.refilled or self.distortion > 0
             evidence.append(self._describe_sensors())
         if taps:
             return self.choose(Model.of(filtered=taps > 1, curved=curved), taps)[0], evidence
@@ -143,7 +142,7 @@ class Chooser:
         return Plan(Model.of(filtered=filtered, curved=curved), long=long), evidence
 
     def _describe_sensors(self) -> str:
-        if self.refilled:
+        if self.problem.refilled:
             return "The recording is clipped, which takes a model with sensor curves."
         if self.distortion:
             return f"Sensor curves take out distortion at {decibels(self.distortion):.0f} dB."
@@ -152,9 +151,7 @@ class Chooser:
     def _by_trial(self, taps: int | None) -> tuple[Plan, list[str]]:
         """Rough fits from the simplest model up, until one leaves the outputs independent."""
         models = [Model.INSTANTANEOUS, Model.CONVOLUTIVE, Model.PNL, Model.CPNL]
-        allowed = [
-            m for m in models if (taps is None or m.filtered == (taps > 1)) and m.curved >= self.refilled
-        ]
+        allowed = [model for model in models if taps is None or model.filtered == (taps > 1)]
         trials: dict[Model, Trial] = {}
         for model in allowed:
             left = [trial.dependence for trial in trials.values()]
@@ -165,10 +162,14 @@ class Chooser:
                 break
         chosen = _simplest(trials)
         figures = ", ".join(f"{model} {trial.dependence:.3f}" for model, trial in trials.items())
-        return Plan(chosen, taps), [
+        evidence = [
             f"Dependence left by a rough fit of each model (0 is none): {figures}. "
             f"No richer model than {chosen} is needed or convincing."
         ]
+        if self.problem.refilled:
+            chosen = Model.of(filtered=chosen.filtered, curved=True)
+            evidence.append(self._describe_sensors())
+        return Plan(chosen, taps), evidence
 
     @property
     def _pair(self) -> bool:

@@ -60,7 +60,9 @@ class Conditioned:
             return self
         self.problem.progress("refilling clipped samples", 0)
         readings = refill(self.readings, limits, rate)
-        problem = replace(self.problem, signals=standardise(readings[self.used]))
+        used = readings[self.used]
+        scaled = (limits[self.used] - used.mean(axis=1, keepdims=True)) / used.std(axis=1, keepdims=True)
+        problem = replace(self.problem, signals=standardise(used), limits=scaled)
         return replace(self, problem=problem, readings=readings, limits=limits)
 
 

@@ -44,7 +44,7 @@ def fit(
             )
         if _may_refill(data, settings.model):
             data = data.refilled()
-        chooser = Chooser(data.problem, refilled=data.limits is not None)
+        chooser = Chooser(data.problem)
         plan, evidence = chooser.choose(settings.model, settings.taps)
         data = data.bridged() if plan.long else data
         solution = solve(data.problem, settings, plan)

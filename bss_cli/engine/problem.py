@@ -28,7 +28,17 @@ class Problem:
     rate: float | None = None
     seams: Array = field(default_factory=lambda: np.zeros(0, int))
     progress: Progress = no_progress
-    clipped: float = 0  # the share of samples that were at a limit, whether or not they were refilled since
+    clipped: float = 0  # the share of samples that were at a limit
+    limits: Array | None = None  # (channels, 2), if the signals were refilled beyond them
+
+    @property
+    def refilled(self) -> bool:
+        return self.limits is not None
+
+    @property
+    def recorded(self) -> Array:
+        """The signals without what was refilled."""
+        return self.signals if self.limits is None else self.signals.clip(*self.limits.T[:, :, None])
 
     def unbroken(self, history: int) -> Array:
         """The mask of samples whose last `history` predecessors were really recorded before them."""

@@ -19,7 +19,7 @@ from scenes import (
     uniform,
     unit,
 )
-from scipy.signal import resample_poly
+from scipy.signal import lfilter, resample_poly
 
 from bss_cli import BssError, Settings
 from bss_cli.engine.fit import fit
@@ -185,3 +185,34 @@ def test_curves_do_no_worse_than_the_linear_model_on_clipped_noise(sensor, draw)
         sdr(sources, fitted(mixture, model=m).separator.apply(mixture)) for m in ("instantaneous", "pnl")
     )
     assert curved > linear - 0.1
+
+
+def clipped_scores(sources, mixture, *models):
+    """The mean SNR of each source's best output, under each model."""
+    outputs = (unit(fitted(mixture, None, model=model).separator.apply(mixture)) for model in models)
+    shares = (((sources @ found.T / sources.shape[1]) ** 2).max(axis=1) for found in outputs)
+    return [-10 * np.log10(1 - share).mean() for share in shares]
+
+
+def test_clipping_of_one_straight_sensor_gets_the_linear_result():
+    rng = np.random.default_rng([1, 77])
+    sources = unit(np.array([rng.random(5000), rng.laplace(size=5000)]))
+    mixture = clip(np.array([[-0.78, 2.25], [2.56, 0]]) @ sources, 0.03)
+    linear, curved = clipped_scores(sources, mixture, "instantaneous", "pnl")
+    assert curved == pytest.approx(linear, abs=0.01)
+
+
+def test_curves_are_kept_on_clipped_sensors_that_also_bend():
+    sources = uniform(3, 5000)
+    mixture = clip(np.tanh((np.eye(3) + 0.5 * np.roll(np.eye(3), 1, 0)) @ sources), 0.03)
+    linear, curved = clipped_scores(sources, mixture, "instantaneous", "pnl")
+    assert curved > linear + 6
+
+
+def test_refilling_does_not_mislead_the_fit_of_gaussian_resonances():
+    rng = np.random.default_rng(1)
+    sources = unit(np.array([lfilter([1], [1, a, 0.64], rng.normal(size=8000)) for a in (-1.4, 0, 1.4)]))
+    mixture = clip(np.linalg.qr(rng.normal(size=(3, 3)))[0] * [1, 2, 3] @ sources, 0.15)
+    linear, curved, chosen = clipped_scores(sources, mixture, "instantaneous", "pnl", "auto")
+    assert chosen == pytest.approx(curved)
+    assert curved > linear > 12

@@ -1,14 +1,13 @@
 """The fit with `--estimator auto`: search an excerpt from several starts, then refine the best on it all."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from bss_cli.engine.curves import Curve
-from bss_cli.engine.diagnosis.spectra import is_sound
-from bss_cli.engine.problem import Problem, Solution, no_progress
+from bss_cli.engine.problem import Problem, Solution
 from bss_cli.engine.waveform.dither import dithered
-from bss_cli.engine.waveform.false_curves import bent_by_clipping, strays_from_linear
+from bss_cli.engine.waveform.false_curves import linear_unless_distorted
 from bss_cli.engine.waveform.filters import search_filters
 from bss_cli.engine.waveform.limits import check_size
 from bss_cli.engine.waveform.matrix import fit_matrix
@@ -33,32 +32,18 @@ def fit_marginal(
     """
     check_size(problem, settings, taps, curved)
     problem.progress(STAGE, 0)
-    spread = replace(problem, signals=dithered(problem.signals, settings.seed))
-    if taps == 1 and not curved:
-        solution = fit_matrix(spread, settings, quick)
+    fit = partial(_fit, settings, taps, quick)
+    if curved and problem.clipped:
+        solution = linear_unless_distorted(fit, problem, settings.seed)
     else:
-        solution = _fit_system(spread, settings, taps, curved, quick)
-    if curved and not quick and problem.clipped and _misled(solution, spread, problem, taps):
-        straight = tuple(Curve(curve.readings, curve.readings) for curve in solution.curves)
-        return replace(fit_marginal(problem, settings, taps, curved=False), curves=straight)
+        solution = fit(replace(problem, signals=dithered(problem.signals, settings.seed)), curved)
     problem.progress(STAGE, 1)
     return solution
 
 
-def _misled(solution: Solution, spread: Problem, problem: Problem, taps: int | None) -> bool:
-    """Whether straight curves would do better on a clipped recording than those that were found."""
-    if bent_by_clipping(solution.curves, problem.signals):
-        return True
-    if taps != 1 or is_sound(problem):  # the quiet stretches of sound pin its curves down
-        return False
-    linear = fit_matrix(replace(spread, progress=no_progress), Settings(), quick=True)
-    return strays_from_linear(solution, linear, problem)
-
-
-def _fit_system(
-    problem: Problem, settings: Settings, taps: int | None, curved: bool, quick: bool
-) -> Solution:
-    """Curves, filters or both."""
+def _fit(settings: Settings, taps: int | None, quick: bool, problem: Problem, curved: bool) -> Solution:
+    if taps == 1 and not curved:
+        return fit_matrix(problem, settings, quick)
     size = search_size(problem)
     problem = excerpt(
         without_repeats(problem) if curved else problem, max(FINAL_VALUES // len(problem.signals), 4 * size)
