@@ -1,5 +1,6 @@
 """Audio files, through libsndfile."""
 
+import os
 import re
 import tempfile
 import weakref
@@ -32,7 +33,7 @@ class _Stream(soundfile.SoundFile):  # type: ignore[misc]
 def read_audio(path: Path) -> Contents:
     """The file's channels, read on demand."""
     try:
-        with soundfile.SoundFile(path) as file:
+        with soundfile.SoundFile(_name(path)) as file:
             if _is_cut_short(path, file):
                 raise _truncated()
             if file.format in LOSSY_FORMATS or file.frames == UNKNOWN_FRAMES or not file.seekable():
@@ -50,9 +51,14 @@ def read_audio(path: Path) -> Contents:
         ) from error
 
 
+def _name(path: Path) -> str | bytes:
+    """soundfile cannot encode a name that is not UTF-8, and on Windows it needs text."""
+    return str(path) if os.name == "nt" else os.fsencode(path)
+
+
 def _read(path: Path, start: int, stop: int) -> Array:
     try:
-        block = soundfile.read(path, start=start, stop=stop, always_2d=True)[0]
+        block = soundfile.read(_name(path), start=start, stop=stop, always_2d=True)[0]
     except soundfile.LibsndfileError as error:
         raise _truncated() from error
     if len(block) < stop - start:
@@ -70,7 +76,7 @@ def _decoded(path: Path) -> OnDemand:
         return block.reshape(-1, channels).T.astype(float)
 
     weakref.finalize(read, spool.close)
-    with _Stream(path) as file:
+    with _Stream(_name(path)) as file:
         channels, samples = file.channels, 0
         while len(block := file.read(BLOCK_VALUES // channels, "float32")):
             spool.write(block.tobytes())

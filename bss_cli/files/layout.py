@@ -18,6 +18,7 @@ SAMPLE_ROWS = 40  # those of them from which the separator and the columns' kind
 RUN_ROWS = 3  # a preamble hardly ever holds this many rows of bare numbers in a row
 COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|%|//)+")  # but #N/A and #DIV/0! are cells
 BLANK = ' \t,;|"'
+GAP_ROW = re.compile(r'"",*')  # as bss writes it; an empty spreadsheet row has all cells quoted, or none
 ARROW = " -> "  # serial monitors put it between their time stamp and the line
 
 
@@ -60,7 +61,7 @@ class Layout:
 
 def holds_cells(line: str) -> bool:
     """False for comments, blank lines, rules and lines of bare separators."""
-    if line[:1].isdigit():
+    if line[:1].isdigit() or GAP_ROW.fullmatch(line):
         return True
     return bool(line.strip(BLANK + "-:+" if "---" in line else BLANK)) and not COMMENT.match(line)
 

@@ -62,6 +62,8 @@ def write_table(
                 if time:
                     stamps = map(_time_cell, time.cells[written : written + len(lines)])
                     lines = [f"{stamp},{line}" for stamp, line in zip(stamps, lines, strict=True)]
+                else:  # the quotes keep a gap from passing for a blank line
+                    lines = [line if line.strip(",") else f'""{line}' for line in lines]
                 file.write("\n".join(lines) + "\n")
                 written += len(lines)
 
@@ -104,8 +106,7 @@ def _number_lines(block: Array) -> list[str]:
     digits = np.fmin(DIGITS + np.maximum(offset_digits, 0), ALL_DIGITS)
     line = ",".join(f"%.{count:.0f}g" for count in digits) + "\n"
     text: str = (line * block.shape[1]) % tuple(block.T.ravel().tolist())
-    # A lone empty cell is quoted, or its row would pass for a blank line.
-    return text.replace("nan", "" if len(block) > 1 else '""').splitlines()
+    return text.replace("nan", "").splitlines()
 
 
 def _text_cell(text: str) -> str:

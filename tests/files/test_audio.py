@@ -1,3 +1,6 @@
+import os
+import sys
+
 import numpy as np
 import pytest
 import soundfile
@@ -38,6 +41,15 @@ def test_any_span_equals_a_whole_read(tmp_path, kind, monkeypatch):
     assert (contents.signals.shape, contents.rate) == (whole.shape, 16000)
     for start, stop in [(0, 9000), (8000, 30001), (39000, 99999), (17, 18), (5, 5)]:
         np.testing.assert_allclose(contents.signals[:, start:stop], whole[:, start:stop], atol=1e-7)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that may be any bytes")
+@pytest.mark.parametrize("kind", [("WAV", "PCM_16"), ("OGG", "VORBIS")], ids="-".join)
+def test_a_name_need_not_be_utf_8(tmp_path, kind):
+    path = written(tmp_path, *kind)
+    whole = soundfile.read(path)[0].T
+    found = read_audio(path.rename(tmp_path / os.fsdecode(b"caf\xe9")))
+    np.testing.assert_allclose(found.signals[:, :], whole, atol=1e-7)
 
 
 @pytest.mark.parametrize("kept", [0.6, 0.98])

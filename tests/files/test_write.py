@@ -72,6 +72,16 @@ def test_names_stay_text_and_read_back(tmp_path):
     assert read_recording([tmp_path / "cleaned.csv"]).channels == names
 
 
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("gap", [slice(0, 3), slice(100, 250), slice(299, None)], ids=str)
+def test_gaps_without_a_time_column_are_read_back(tmp_path, count, gap):
+    signals = SIGNALS[:count].copy()
+    signals[:, gap] = np.nan
+    write_table(tmp_path / "a.csv", ["a", "b"][:count], blocks(signals))
+    assert rows(tmp_path / "a.csv")[gap.start + 1] == [""] * count
+    np.testing.assert_allclose(read_recording([tmp_path / "a.csv"]).signals, signals, rtol=1e-8)
+
+
 def test_a_time_cell_cannot_be_a_formula(tmp_path):
     write_table(
         tmp_path / "a.csv", ["a"], [SIGNALS[:1, :3]], TimeColumn("t", ["-0.5", "+1E-3", "=A1&12:00:01"])
