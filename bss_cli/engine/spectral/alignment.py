@@ -15,6 +15,7 @@ MOST_PASSES = 6  # for each kind of pattern
 SETTLED = 0.05  # the share of bins that moves in a pass after which another is not worth its time
 BANDS = 32  # a neighbourhood is about two of these
 FADE = 0.85  # of a band's say, for each band further from an edge: vowels and hisses do not keep time
+LIKELY_DELAY = 1 / 64  # of a frame, so 2 ms at first; a longer delay between microphones counts under half
 TINY = 1e-12
 
 
@@ -125,6 +126,8 @@ def _direction_match(direction: Array) -> Array:
     strength = np.einsum("dnk,dnk->dn", delays, delays)
     # Less what each bin contributes itself, which would only confirm the order that it has.
     delays *= (strength - (1 + 2 / direction.shape[2]) * strength.mean(axis=0))[:, :, None]
+    # Swaps that come and go along the spectrum look like a long delay, which would hold them in place.
+    delays /= 1 + (np.fft.fftfreq(2 * bins)[:, None, None] / LIKELY_DELAY) ** 2
     pattern = np.ascontiguousarray(np.fft.rfft(delays, axis=0, norm="ortho")[:bins]).view(np.float32)
     pattern /= np.sqrt(np.einsum("fnk,fnk->n", pattern, pattern) / bins + TINY)[:, None]
     return np.asarray(pattern @ direction.view(np.float32).transpose(0, 2, 1))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bss_cli import Method
-from bss_cli.engine.spectral.alignment import best_orders
+from bss_cli.engine.spectral.alignment import _direction, _direction_match, best_orders
 from bss_cli.engine.spectral.matrices import inverse, product
 from bss_cli.engine.spectral.products import Products, unpack
 from bss_cli.engine.spectral.transform import blur, hann, overlap_add, stft, taper
@@ -16,6 +16,16 @@ from bss_cli.engine.spectral.updates import STEPS
 def noise(*shape, seed=0):
     rng = np.random.default_rng(seed)
     return (rng.normal(size=shape) + 1j * rng.normal(size=shape)).astype(np.complex64)
+
+
+def test_swaps_that_recur_along_the_spectrum_do_not_pass_for_a_delay():
+    bins = np.arange(1024)
+    phases = np.exp(1j * np.pi * np.outer([-3, 3], bins) / 1024)
+    steering = np.array([np.ones_like(phases), phases], np.complex64)
+    swapped = bins % 20 < 6
+    steering[:, :, swapped] = steering[:, ::-1, swapped]
+    orders = best_orders(_direction_match(_direction(steering)))
+    assert np.mean(orders[:, 0] == swapped) > 0.95
 
 
 def test_overlap_add_inverts_the_transform():
