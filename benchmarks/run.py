@@ -3,6 +3,9 @@
 import argparse
 import os
 import zlib
+from collections import defaultdict
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 # Everything runs on one thread. This has to precede numpy's import.
@@ -12,7 +15,7 @@ import fast_bss_eval
 import numpy as np
 import signals as make
 from commands import command_rows
-from contestants import ROOM_PEERS, SENSOR_PEERS, measure, versions_of_bss
+from contestants import ROOM_PEERS, SENSOR_PEERS, measure, ours, versions_of_bss
 from scipy.optimize import linear_sum_assignment
 
 PARTS = ("rooms", "sensors", "commands")
@@ -86,14 +89,26 @@ def comparison_rows(cases, peers, seed, tracked):
             for version in versions:
                 runs = [measure(version, scene.mixture) for scene in scenes]
                 scores = [score(scene, run.outputs, taps) for scene, run in zip(scenes, runs, strict=True)]
-                tracked += [
+                tracked["as above"] += [
                     (run.estimate, true) for run, true in zip(runs, scores, strict=True) if run.estimate
                 ]
                 results.append(
                     (np.mean(scores), np.mean([r.seconds for r in runs]), max(r.megabytes for r in runs))
                 )
             row.append("{:.1f} / {:.3g} / {:.0f}".format(*max(results)))
+        # The blind estimate has to be tried on poor results too.
+        for scene in scenes if model != "instantaneous" else ():
+            run = measure(partial(ours, model="instantaneous"), scene.mixture)
+            tracked["too simple a model"].append((run.estimate, score(scene, run.outputs, taps)))
         yield row
+
+
+def tracking_rows(tracked):
+    for name, runs in (tracked | {"both": list(chain(*tracked.values()))}).items():
+        estimated, true = np.minimum(runs, 40).T
+        errors, correlation = estimated - true, np.corrcoef(estimated, true)[0, 1]
+        figures = (f"{true.mean():.1f}", f"{errors.mean():+.1f}", f"{errors.std():.1f}", f"{correlation:.2f}")
+        yield [name, str(len(runs)), *figures]
 
 
 def print_table(headers, rows):
@@ -114,15 +129,11 @@ def main():
         parser.error(f"{arguments.speech} holds no WAV, FLAC, OGG or MP3 file")
     for part, cases, peers in (("rooms", room_cases, ROOM_PEERS), ("sensors", sensor_cases, SENSOR_PEERS)):
         if part in arguments.only:
-            tracked = []
+            tracked = defaultdict(list)
             headers = [f"{part}: dB / s / MB", *versions_of_bss(""), *peers]
             print_table(headers, comparison_rows(cases(voices), peers, arguments.seed, tracked))
-            estimated, true = np.minimum(tracked, 40).T
-            print(
-                f"Blind estimate less true score, both capped at 40 dB, over {len(true)} runs of bss: "
-                f"mean {np.mean(estimated - true):+.1f} dB, spread {np.std(estimated - true):.1f} dB, "
-                f"correlation {np.corrcoef(estimated, true)[0, 1]:.2f}.\n"
-            )
+            headers = ["blind estimate", "runs", "score", "error", "standard deviation", "correlation"]
+            print_table(headers, tracking_rows(tracked))
     if "commands" in arguments.only:
         rows = command_rows(np.random.default_rng(arguments.seed), voices)
         print_table(["Command", "Input", "s", "Peak MB"], rows)
