@@ -70,7 +70,7 @@ def test_the_estimate_is_near_the_true_sdr_in_a_room():
         (np.tanh(2 * MATRIX @ uniform(2, 5000)), LINEAR, "try --model pnl"),
         (room(2, 3)[0], {}, "more sources than channels"),
         (np.array([[1, 0.7, 0.1], [0.1, 0.7, 1]]) @ talkers(3), {}, "more sources than channels"),
-        (room(4, 2)[0], {}, "try --sources 2"),
+        *((room(4, 2, seed)[0], {}, "try --sources 2") for seed in range(3)),
         (MATRIX @ uniform(2, 5000), {**LINEAR, "iterations": 1}, "before it converged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

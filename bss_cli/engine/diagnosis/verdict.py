@@ -18,6 +18,7 @@ PARTIAL_DB = 5  # the source dominates
 ESTIMATE_RANGE_DB = (-10, 40)  # no blind measure resolves more
 NOTABLE_LEAK = 0.03  # a cause that holds less of an output is not worth advice
 FAINT_SHARE = 0.2  # of the weakest clean output's variance; spare microphones leave less
+ECHO_SHARE = 1 / 3  # of the next stronger output's; in a room, spare microphones split off echoes up to this
 
 
 def diagnose(
@@ -54,7 +55,10 @@ def _advice(
         return
     if clean:
         yield f"Clean enough to use: {_listed(~poor)}. Still mixed: {_listed(poor)}."
-    if faint:
+    if plan.long and (loud := _before_echoes(poor, shares)):
+        rest = _listed(np.arange(len(poor)) >= loud)
+        yield f"Faint beside the others: {rest}. If you hear only echoes there, try --sources {loud}."
+    elif faint:
         yield f"What is still mixed is faint. If it is no source of its own, try --sources {clean}."
 
     def blamed(cause: Array) -> Array:
@@ -79,6 +83,12 @@ def _advice(
         yield _model_advice(plan, chooser, bool(blamed(leakage.delayed).any()))
     elif not blamed(leakage.total - leakage.dependent).any():
         yield "Several small errors add up: a longer recording should help."
+
+
+def _before_echoes(poor: Array, shares: list[float]) -> int:
+    """How many outputs precede the first steep drop in variance after which most are poor; 0 if none."""
+    drops = (n for n in range(1, len(poor)) if shares[n] < ECHO_SHARE * shares[n - 1])
+    return min((n for n in drops if poor[n:].mean() >= 0.5), default=0)
 
 
 def _model_advice(plan: Plan, chooser: Chooser, delayed: bool) -> str:
