@@ -35,11 +35,6 @@ class Problem:
     def refilled(self) -> bool:
         return self.limits is not None
 
-    @property
-    def recorded(self) -> Array:
-        """The signals without what was refilled."""
-        return self.signals if self.limits is None else self.signals.clip(*self.limits.T[:, :, None])
-
     def unbroken(self, history: int) -> Array:
         """The mask of samples whose last `history` predecessors were really recorded before them."""
         mask = np.ones(self.signals.shape[1], bool)

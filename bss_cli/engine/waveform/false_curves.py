@@ -18,13 +18,17 @@ LEFT_BY_CURVES = 0.5  # of the linear fit's dependence, at most
 
 
 def linear_unless_distorted(
-    fit: Callable[[Problem, bool], Solution], problem: Problem, seed: int
+    fit: Callable[[Problem, bool], Solution], problem: Problem, spread: Problem, seed: int
 ) -> Solution:
-    """The linear fit behind straight curves, unless it leaves a dependence that real bends explain."""
+    """The linear fit behind straight curves, unless it leaves a dependence that real bends explain.
+
+    `spread` is the problem with its signals dithered.
+    """
     sound = is_sound(problem)  # its quiet stretches pin a fit down, whatever happens at the peaks
-    spread = replace(problem, signals=dithered(problem.signals, seed))
-    # Refilled peaks fall short, which would pass for a source.
-    plain = spread if sound else replace(problem, signals=dithered(problem.recorded, seed))
+    plain = spread
+    if problem.limits is not None and not sound:  # refilled peaks fall short, which would pass for a source
+        recorded = problem.signals.clip(problem.limits[:, :1], problem.limits[:, 1:])
+        plain = replace(problem, signals=dithered(recorded, seed))
     linear = fit(plain, False)
     if before := _dependence(linear, plain):
         curved = fit(spread, True)

@@ -32,11 +32,12 @@ def fit_marginal(
     """
     check_size(problem, settings, taps, curved)
     problem.progress(STAGE, 0)
+    spread = replace(problem, signals=dithered(problem.signals, settings.seed))
     fit = partial(_fit, settings, taps, quick)
     if curved and problem.clipped:
-        solution = linear_unless_distorted(fit, problem, settings.seed)
+        solution = linear_unless_distorted(fit, problem, spread, settings.seed)
     else:
-        solution = fit(replace(problem, signals=dithered(problem.signals, settings.seed)), curved)
+        solution = fit(spread, curved)
     problem.progress(STAGE, 1)
     return solution
 
